@@ -1,0 +1,3 @@
+from pkgtools.cli.main import main
+
+main()

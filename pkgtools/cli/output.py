@@ -1,0 +1,41 @@
+"""Results go to standard output; notes, warnings and errors to standard error."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from pkgtools.core.errors import PkgtoolsError
+
+
+def result(text: str, *, newline: bool = True) -> None:
+    if text:
+        click.echo(text, nl=newline, color=_colour())
+
+
+def result_json(document: Mapping[str, Any]) -> None:
+    import json
+
+    click.echo(json.dumps(document, indent=2))
+
+
+def note(text: str) -> None:
+    click.echo(text, err=True, color=_colour())
+
+
+def warn(text: str) -> None:
+    note(f"{click.style('warning', fg='yellow', bold=True)}: {text}")
+
+
+def error(problem: PkgtoolsError) -> None:
+    note(f"{click.style('error', fg='red', bold=True)}: {problem.message}")
+    for line in problem.detail.splitlines():
+        note(f"  {line}")
+    if problem.hint:
+        note(f"  help: {problem.hint}")
+
+
+def _colour() -> bool | None:
+    # None lets click strip the colour unless the stream is a terminal.
+    return False if os.environ.get("NO_COLOR") else None

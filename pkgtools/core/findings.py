@@ -1,0 +1,48 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from pkgtools.core.edits import Edit
+from pkgtools.core.values import Span
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. A span with line 0 stands for the whole file."""
+
+    rule: str
+    severity: Severity
+    span: Span
+    subject: str
+    message: str
+    hint: str = ""
+    notes: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    excerpt: str = ""  # the line of the file that `span` names
+
+
+class Unchecked(NamedTuple):
+    """Something that could not be evaluated, and so was neither passed nor failed."""
+
+    span: Span
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.findings)
+
+    def failed(self, *, strict: bool = False) -> bool:
+        return bool(self.count(Severity.ERROR) or (strict and self.count(Severity.WARNING)))

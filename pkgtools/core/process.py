@@ -1,0 +1,53 @@
+"""Running other programs. The one user of `sh`, which is slow to import."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pkgtools.core.errors import PkgtoolsError
+
+
+class Completed(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
+    check: bool = True,
+    timeout: float | None = None,
+) -> Completed:
+    """Run a program without a shell. `env` adds to this process's environment."""
+    import sh
+
+    program, *arguments = (str(word) for word in command)
+    try:
+        done: Any = sh.Command(program)(
+            *arguments,
+            _cwd=str(cwd) if cwd else None,
+            _env={**os.environ, **(env or {})},
+            _in=stdin or b"",
+            _tty_out=False,
+            _timeout=timeout,
+            _return_cmd=True,
+        )
+        result = Completed(0, done.stdout, done.stderr.decode(errors="replace"))
+    except sh.CommandNotFound as error:
+        raise PkgtoolsError(f"{program} is not installed", hint=f"install {program} and try again") from error
+    except sh.TimeoutException as error:
+        raise PkgtoolsError(f"{program} took over {timeout} s", hint="run it by hand to see why") from error
+    except sh.ErrorReturnCode as error:
+        result = Completed(error.exit_code, error.stdout, error.stderr.decode(errors="replace"))
+    if check and result.status:
+        raise PkgtoolsError(f"{program} failed with status {result.status}", detail=result.stderr.strip())
+    return result

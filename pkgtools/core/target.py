@@ -1,0 +1,131 @@
+"""What the user asks for, and the one choice that it resolves to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pkgtools.core.packaging import Relation
+
+Backend = Literal["cpu", "rocm", "cuda", "xpu"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """Wishes in the user's own spelling; None leaves the choice to the matrix.
+
+    A toolchain version implies its backend. `backend` alone takes the suite's own version.
+    """
+
+    distro: str | None = None
+    suite: str | None = None
+    backend: Backend | None = None
+    rocm: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    nccl: str | None = None
+    xpu: str | None = None
+    llvm: str | None = None
+    gcc: str | None = None
+    gpu_targets: tuple[str, ...] | None = None
+    max_jobs: int | None = None
+    memory_per_job: int | None = None
+    vendor_packages: bool | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is being built, as far as it limits the choice of toolchain."""
+
+    software: str | None = None  # its name in the matrix, such as "pytorch"
+    version: str | None = None
+    libraries: tuple[str, ...] = ()  # "cudnn", "nccl"; ignored by backends that have no such library
+    companions: Mapping[str, str] = field(default_factory=dict)  # built beside it: {"ipex": "2.8.10"}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str  # "sid", "resolute", "arch", "script"
+    distro: str  # "debian", "ubuntu", "arch", "script"
+    family: str  # "debian", "arch", "script"
+    release: str | None = None  # "13", "26.04"
+    gcc: str | None = None
+    glibc: str | None = None
+    python: str | None = None
+    cmake: str | None = None
+    debhelper: str | None = None
+
+
+@dataclass(frozen=True)
+class Rocm:
+    version: str  # "7.2"
+    llvm: str | None
+    prefix: str
+    hipcc: str
+    clang_dir: str
+    bitcode: str
+    packages: tuple[Relation, ...] = ()  # the compiler, runtime and device libraries, with their floors
+
+
+@dataclass(frozen=True)
+class Library:
+    """cuDNN or NCCL."""
+
+    version: str | None
+    packages: tuple[Relation, ...] = ()
+    prefix: str | None = None
+
+
+@dataclass(frozen=True)
+class Cuda:
+    version: str  # "12.9"
+    prefix: str
+    nvcc: str
+    gcc: str | None  # the host compiler's major version; None leaves it to the builder
+    host_cc: str | None
+    host_cxx: str | None
+    gcc_max: str | None = None
+    packages: tuple[Relation, ...] = ()  # the toolkit and its host compiler
+    runtime_packages: tuple[Relation, ...] = ()  # where no tool derives them from the binaries
+    cudnn: Library | None = None
+    nccl: Library | None = None
+    name_suffix: str = ""  # "12.9" where packages on this toolkit carry its version in their names
+
+
+@dataclass(frozen=True)
+class Xpu:
+    version: str  # of oneAPI
+    prefix: str
+    packages: tuple[Relation, ...] = ()
+    runtime_packages: tuple[Relation, ...] = ()
+
+
+class JobPolicy(NamedTuple):
+    memory_per_job: int
+    max_jobs: int | None = None
+
+
+class Choice(NamedTuple):
+    """One part of a Target, and why it is so."""
+
+    part: str
+    value: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Target:
+    suite: Suite
+    backend: Backend
+    jobs: JobPolicy
+    rocm: Rocm | None = None
+    cuda: Cuda | None = None
+    xpu: Xpu | None = None
+    gcc: str | None = None  # a host compiler that the user chose for a backend other than CUDA
+    gpu_targets: tuple[str, ...] = ()  # "gfx1100", "sm_86", "sm_90a", "compute_120" (PTX), "pvc"
+    version: str | None = None  # of the Subject: its own, or the one chosen for it
+    upload_suite: str = ""  # what a changelog names: "unstable", "experimental", "resolute"
+    component: str = ""  # "contrib" or "multiverse", where the toolchain is not in main
+    overlays: tuple[str, ...] = ()  # where the stack comes from if not the suite: "experimental"
+    vendor_packages: bool = False
+    choices: tuple[Choice, ...] = ()
+    warnings: tuple[str, ...] = ()
