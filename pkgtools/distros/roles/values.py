@@ -1,0 +1,165 @@
+"""The role of a path in a setting, judged by the setting's name and by the path itself."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pkgtools.core.packaging import Command, PathUse, Role
+from pkgtools.core.values import HOLE, Value
+from pkgtools.distros.invocations import invocations, split_words
+from pkgtools.distros.settings import Kind, Setting, flag_words, unquote
+from pkgtools.distros.toolchains import gpu_backend_of, is_toolchain, is_versioned, version_marks
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:^|_)(?:{pattern})(?:_|$)")
+
+
+_COMPILER = re.compile(
+    r"(?:(?:WITH|HOST|BUILD|TARGET|OMPI|MPICH)_?)?(?:CC|CXX|FC|F77|F90)(?:_FOR_BUILD)?"
+    r"|CUDACXX|CUDAHOSTCXX|HIPCXX|HIPCC|NVCC|(?:NVCC_)?CCBIN|COMPILER_BINDIR|LLVM_CONFIG"
+    r"|CMAKE_\w+_COMPILER|CUDA_HOST_COMPILER|CUDA_NVCC_EXECUTABLE"
+)
+_SEARCH_PATH = re.compile(
+    r"PATH|CPATH|(?:LD_)?LIBRARY_PATH|(?:C|CPLUS)_INCLUDE_PATH|PKG_CONFIG_(?:PATH|LIBDIR)|CLASSPATH"
+    r"|PYTHONPATH|PERL5LIB|GOPATH|NODE_PATH|XDG_\w+_DIRS|CMAKE_(?:PREFIX|MODULE|LIBRARY|INCLUDE|PROGRAM)_PATH"
+)
+_NEVER_READ = _words(
+    r"RPATH|RUNPATH|DESTDIR|DESTINATION|EXCLUDE|IGNORE|STRIP|PREFIX_MAP|INSTALL_PREFIX|ORIGIN"
+)
+_DESTINATION = re.compile(
+    r"(?:^|_)(?:E?PREFIX|INSTALL\w*|INST\w*DIR|DEST\w*|OUT(?:PUT)?|CACHE|TMP\w*|RUNTIME|TARGET_DIR)(?:_|$)"
+    r"|^(?:HOME|ROOT|(?:LIB|S?BIN|DATA|DATAROOT|INCLUDE|INC|LIBEXEC|MAN|DOC|INFO|SHARE|SYSCONF)_?DIR)$"
+)
+_NAMES_A_TOOLCHAIN = _words(r"LLVM|(?:LIB)?CLANG|CUDA\w*|CUDNN|NCCL|ROCM|HIP|GCC|ONEAPI|MKL\w*")
+_NEEDED = re.compile(
+    r"\w+_(?:HOME|ROOT|ROOT_DIR|INCLUDE_DIRS?|LIBRARY|LIBRARIES|COMPILER)|GOROOT|\w*TOOLCHAIN(?:_FILE)?"
+    r"|(?:CROSS|NATIVE)_FILE|SYSROOT|PYTHON\d?_EXECUTABLE"
+)
+_LOOKED_FOR = re.compile(r"\w+_(?:PATH|DIR|INCLUDES?|LIBS?)")
+_SEARCH_FLAG = re.compile(r"-I|-L|-B|-isystem|-idirafter|-iquote|-Wl,-L,?|-Wl,-rpath-link[,=]")
+_FILE_FLAG = re.compile(r"-include|-imacros|-T")
+
+
+def setting_uses(setting: Setting) -> Iterator[PathUse]:
+    key = setting.key
+    if key.endswith("_STRIP"):
+        return
+    if setting.holds_flags:
+        yield from flag_uses(flag_words(setting.value), setting)
+    elif setting.holds_arguments:
+        return
+    elif _COMPILER.fullmatch(key) and setting.kind is not Kind.MACRO:
+        yield from _compiler_uses(setting)
+    elif setting.value.masked.startswith("-"):
+        yield from flag_uses(flag_words(setting.value), setting)
+    else:
+        yield from _listed_uses(setting)
+
+
+def flag_uses(words: Sequence[Value], origin: Setting) -> Iterator[PathUse]:
+    """The directories and files in a compiler's or linker's flags."""
+    previous = ""
+    for word in words:
+        text = word.masked
+        attached = re.match(r"(-[^/]*)/", text)
+        flag, path = (
+            (attached[1].rstrip("\"'\\"), word.slice(attached.end(1))) if attached else (previous, word)
+        )
+        previous = text
+        if not path.masked.startswith("/"):
+            continue
+        path = path.slice(0, len(path.masked.rstrip("\"'\\")))
+        if _SEARCH_FLAG.fullmatch(flag):
+            # A compiler passes over a directory that is not there; a toolchain's is then always missed.
+            yield use(path, origin._replace(name=flag), tolerant=not is_toolchain(path.masked))
+        elif _FILE_FLAG.fullmatch(flag):
+            yield use(path, origin._replace(name=flag))
+        elif (
+            not attached
+            and flag != "-o"
+            and "rpath" not in flag
+            and re.search(r"\.(?:a|so[.\d]*|bc|c)$", text)
+        ):
+            yield use(path, origin)
+
+
+def use(value: Value, origin: Setting, role: Role = Role.READ, *, tolerant: bool = False) -> PathUse:
+    return PathUse(
+        value,
+        role,
+        value.span or origin.span,
+        is_command=not value.masked.startswith("/"),
+        via=origin.name,
+        tolerant=tolerant or origin.tolerant,
+        certainty=origin.certainty,
+    )
+
+
+def names_a_program(text: str) -> bool:
+    """Whether this is an absolute path, or a name that PATH is searched for."""
+    return text.startswith("/") or bool(re.fullmatch(rf"[\w{HOLE}][\w.+{HOLE}-]*", text))
+
+
+def names_the_compiler(name: str) -> bool:
+    return bool(_COMPILER.fullmatch(re.sub(r"[\W_]+", "_", name).strip("_").upper()))
+
+
+def _compiler_uses(setting: Setting) -> Iterator[PathUse]:
+    words = split_words(setting.value, r"\s;")
+    for invocation in invocations(Command(tuple(words), setting.span)):
+        head = invocation.head.masked
+        if names_a_program(head) and head.lower() not in ("no", "yes", "off", "on", "none", "auto"):
+            # --cc=gcc and CC=clang may select a kind of compiler rather than name a program.
+            vague = setting.kind is Kind.OPTION and "/" not in head and not is_toolchain(head)
+            yield use(invocation.head, setting, tolerant=vague)
+        yield from flag_uses(invocation.arguments, setting)
+
+
+def _listed_uses(setting: Setting) -> Iterator[PathUse]:
+    text = setting.value.masked
+    if "://" in text:
+        return
+    items = [unquote(item) for item in split_words(setting.value, r"\s:;,")]
+    is_sentence = len(text.split()) > 1 and not all(w.startswith(("/", "-", HOLE)) for w in text.split()[1:])
+    for item in items[:1] if is_sentence else items:
+        if item.masked.startswith("/"):
+            role, tolerant = _judge(setting, item.masked)
+            yield use(item, setting, role, tolerant=tolerant)
+        elif item is items[0] and _is_tool_name(setting, item.masked):
+            yield use(item, setting)
+
+
+def _is_tool_name(setting: Setting, text: str) -> bool:
+    """Whether a bare word, as in LLC=llc-19, is a command, rather than a package or a label."""
+    if setting.kind is Kind.MACRO or re.search(
+        r"NAME|PACKAGE|PKG|VERSION|SUFFIX|DIR|TAG|TOOLSET", setting.key
+    ):
+        return False
+    if gpu_backend_of(text) and "/" not in text:
+        return setting.key.endswith(("CC", "CXX", "EXECUTABLE", "LD", "LINK", "LINKER"))
+    marks = version_marks(text)
+    is_program = not re.match(r"lib|llvm-?\d|lld-\d|gcc\d|clang\d|cuda|rocm", text, re.IGNORECASE)
+    return bool(marks) and marks[-1].end == len(text) and is_program and names_a_program(text)
+
+
+def _judge(setting: Setting, path: str) -> tuple[Role, bool]:
+    """The path's role, and whether a build may well survive without it."""
+    key, toolchain = setting.key, is_toolchain(path)
+    if _NEVER_READ.search(key) and not (toolchain and re.match(r"(?:GCC|LLVM|CUDA)_INSTALL", key)):
+        return Role.WRITTEN, False
+    if _SEARCH_PATH.fullmatch(key):
+        return Role.READ, not toolchain
+    if _DESTINATION.search(key) and not (toolchain and _NAMES_A_TOOLCHAIN.search(key)):
+        return Role.WRITTEN, False
+    if toolchain:
+        return Role.READ, setting.kind is Kind.MACRO
+    if setting.kind is Kind.MACRO or not path.startswith(("/usr/", "/opt/", "/lib")):
+        return Role.WRITTEN, False
+    if _NEEDED.fullmatch(key) or _NAMES_A_TOOLCHAIN.search(key):
+        return Role.READ, False
+    if _LOOKED_FOR.fullmatch(key) and (setting.kind is Kind.ENVIRONMENT or "/cmake/" in path):
+        return Role.READ, not is_versioned(path)
+    if path.startswith(("/usr/include/", "/usr/src/", "/usr/lib/jvm/")):
+        return Role.READ, not is_versioned(path)
+    # Most likely compiled into the product, for use on the machines that install it.
+    return Role.WRITTEN, False

@@ -1,0 +1,99 @@
+"""Recognising a toolchain, and its version, in a path, a command or a package name."""
+
+import re
+from typing import NamedTuple
+
+_LLVM_TOOL = (
+    r"(?:lib)?(?:clang(?:\+\+|d)?|llvm|llvmspirvlib|flang|mlir|polly|lld|lldb|llc|lli|opt|omp|c\+\+(?:abi)?)"
+    r"|ld\.lld|wasm-ld|scan-build|FileCheck|(?:rocm|amd)-device-libs"
+)
+_GCC_TOOL = r"gcc|g\+\+|cpp|gfortran|gcov|gdc|gnat|gccgo|libstdc\+\+|libgcc"
+_START = r"(?<![a-z0-9+.])"
+_END = r"(?![a-z0-9]|\.[a-z0-9])"
+_PATTERNS = tuple(
+    (tool, re.compile(pattern, re.IGNORECASE))
+    for tool, pattern in (
+        ("llvm", rf"{_START}(?:{_LLVM_TOOL})(?:-[a-z]+){{0,3}}-(\d\d?(?:\.0)?){_END}"),
+        ("llvm", rf"{_START}(?:llvm|clang|lld|libllvm|libclang-cpp|compiler-rt)(\d\d){_END}"),
+        ("llvm", r"/(?:clang|llvm)/(\d\d?)(?:\.\d+\.\d+)?(?=/|$)"),
+        ("llvm", r"/lib(?:llvm|clang)-(\d\d)\.so"),
+        ("gcc", rf"{_START}(?:{_GCC_TOOL})(?:-(?:ar|nm|ranlib))?-?(\d\d?(?:\.\d)?){_END}"),
+        ("gcc", r"/(?:gcc(?:-cross)?/[^/]+|c\+\+)/(\d\d?)(?:\.\d+\.\d+)?(?=/|$)"),
+        ("cuda", rf"{_START}cuda(?:-toolkit|-nvcc|-compiler)?-?(\d\d[.-]\d|\d\d)(?:\.\d+)?{_END}"),
+        ("rocm", rf"{_START}rocm(?:-|/core-)(\d\d?\.\d\d?(?:\.\d+)?){_END}"),
+    )
+)
+_TOOLCHAIN_PATH = re.compile(
+    r"^/opt/(?:rocm|cuda|intel/oneapi)(?:[-/\d]|$)|^/usr/(?:local|lib)/(?:cuda|nvidia-cuda-toolkit)(?:[-/]|$)"
+    r"|/amdgcn(?:/|$)|^/usr/lib(?:32|64)?/(?:llvm|clang)(?![a-z])|/cmake/hip(?:/|$)"
+)
+_GPU_COMPILERS = {
+    "hipcc": "rocm",
+    "hipconfig": "rocm",
+    "amdclang": "rocm",
+    "amdclang++": "rocm",
+    "amdflang": "rocm",
+    "nvcc": "cuda",
+    "cuda-gcc": "cuda",
+    "cuda-g++": "cuda",
+    "icpx": "xpu",
+}
+_COMPILER = re.compile(
+    r"(?:.+-)?(?:cc|c\+\+|gcc|g\+\+|gfortran|clang|clang\+\+|flang|ld|ld\.lld|icx|mpicc|mpicxx)(?:-[\d.]+)?"
+)
+_VERSIONED_NAME = re.compile(
+    r"(?:^|/)(?:python|ruby|lua|php|tclsh|guile-|go-|java-)\d+(?:\.\d+|-)|[a-z+]-\d\d?(?:\.\d+)?$"
+)
+
+
+class VersionMark(NamedTuple):
+    """A toolchain's version, and where its digits stand in the text."""
+
+    tool: str  # "llvm", "gcc", "cuda" or "rocm"
+    version: str
+    start: int
+    end: int
+
+
+def version_marks(text: str) -> list[VersionMark]:
+    marks = {
+        match.start(1): VersionMark(tool, match[1], *match.span(1))
+        for tool, pattern in _PATTERNS
+        for match in pattern.finditer(text)
+    }
+    return [marks[start] for start in sorted(marks)]
+
+
+def version_of(tool: str, text: str) -> str | None:
+    return next((mark.version for mark in version_marks(text) if mark.tool == tool), None)
+
+
+def with_version(text: str, old: VersionMark, new: str) -> str:
+    """The text with every mention of that toolchain version replaced."""
+    for mark in reversed(version_marks(text)):
+        if mark[:2] == old[:2]:
+            text = text[: mark.start] + new + text[mark.end :]
+    return text
+
+
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def gpu_backend_of(command: str) -> str | None:
+    return _GPU_COMPILERS.get(base_name(command))
+
+
+def is_compiler(command: str) -> bool:
+    name = base_name(command)
+    return name in _GPU_COMPILERS or bool(_COMPILER.fullmatch(name))
+
+
+def is_toolchain(text: str) -> bool:
+    """Whether a path or command is part of LLVM, a versioned gcc, ROCm, CUDA or oneAPI."""
+    return bool(gpu_backend_of(text) or _TOOLCHAIN_PATH.search(text) or version_marks(text))
+
+
+def is_versioned(text: str) -> bool:
+    """Whether a path or command names one version of a tool, as python3.13 and clang-19 do."""
+    return bool(_VERSIONED_NAME.search(text) or version_marks(text))
