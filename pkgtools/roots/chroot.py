@@ -1,0 +1,67 @@
+"""A chroot, judged as it is."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pkgtools.core.download import Progress
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.root import Lookup, Presence, Unmet
+from pkgtools.roots.build_root import BuildRoot, why_absent
+from pkgtools.roots.directory import DirectoryTree
+from pkgtools.roots.installed import Installed
+from pkgtools.roots.tree import Node, Tree, Walk, list_directory, read_file, read_text
+
+
+class Chroot:
+    """A directory or tarball, with its package database."""
+
+    def __init__(self, path: Path, progress: Progress | None = None) -> None:
+        self.description = str(path)
+        self.tree = _open_tree(path, progress)
+        self.installed = Installed(self.tree, self.description)
+
+    def os_release(self) -> dict[str, str]:
+        return os_release(self.tree)
+
+
+class ChrootRoot(BuildRoot):
+    def __init__(self, chroot: Chroot, unmet: Sequence[Unmet] = ()) -> None:
+        super().__init__(chroot.description, chroot.installed.packages, unmet)
+        self.has_database = chroot.installed.family is not None
+        self._chroot = chroot
+
+    def listdir(self, path: str, prefix: str = "") -> Sequence[str]:
+        return [name for name in list_directory(self._chroot.tree, path) if name.startswith(prefix)]
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self._chroot.tree, path)
+
+    def _stat(self, path: str) -> Node | None:
+        return self._chroot.tree.stat(path)
+
+    def _judge(self, found: Walk) -> Lookup:
+        if found.kind is None:
+            return Lookup(Presence.ABSENT, reason=why_absent(found))
+        owners = self._chroot.installed.owners
+        # An alternative's link belongs to no package, but its target does.
+        return Lookup(Presence.PRESENT, owners(found.named or found.path) or owners(found.path))
+
+
+def os_release(tree: Tree) -> dict[str, str]:
+    text = read_text(tree, "/etc/os-release") or read_text(tree, "/usr/lib/os-release")
+    pairs = (line.partition("=") for line in text.splitlines())
+    return {key.strip(): value.strip().strip("\"'") for key, _, value in pairs}
+
+
+def _open_tree(path: Path, progress: Progress | None) -> Tree:
+    if path.is_dir():
+        # devtools keeps the chroot in root/, beside each user's working copy.
+        wrapped = not (path / "usr").exists() and (path / "root/var/lib/pacman").is_dir()
+        return DirectoryTree(path / "root" if wrapped else path)
+    if not path.is_file():
+        raise PkgtoolsError(f"{path} is neither a directory nor a tarball", hint="check --root")
+    from pkgtools.roots.tarball import TarTree
+
+    tree = TarTree(path, progress)
+    tree.enter_wrapping_directory()
+    return tree

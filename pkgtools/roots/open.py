@@ -1,0 +1,118 @@
+"""From the user's options to the root of each build."""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pkgtools.core.download import Progress
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.packaging import Dependency, Family
+from pkgtools.core.root import Unmet
+from pkgtools.roots.build_root import BuildRoot
+from pkgtools.roots.chroot import Chroot, ChrootRoot
+from pkgtools.roots.records import COMPARE, format_clause
+from pkgtools.roots.settings import Settings, Stack
+
+if TYPE_CHECKING:
+    from pkgtools.roots.predicted import Predictor
+
+__all__ = ["BuildRoot", "Roots", "Stack", "open_roots"]
+
+_PACMAN_ARCHES = {"amd64": "x86_64", "arm64": "aarch64", "armhf": "armv7h", "i386": "i686"}
+_DEBIAN_ARCHES = {theirs: ours for ours, theirs in _PACMAN_ARCHES.items()}
+_MANAGERS = {"debian": "dpkg", "arch": "pacman"}
+
+
+def open_roots(
+    family: Family,
+    *,
+    distro: str | None = None,
+    suite: str | None = None,
+    arch: str = "amd64",
+    root: str | None = None,
+    mirror: str | None = None,
+    overlays: Sequence[str] = (),
+    stack: Stack | None = None,
+    offline: bool = False,
+    progress: Progress | None = None,
+) -> "Roots":
+    """Open a chroot, an archive or both, once for any number of builds. Nothing is downloaded yet."""
+    arch = (_PACMAN_ARCHES if family == "arch" else _DEBIAN_ARCHES).get(arch, arch)
+    chroot = None
+    if root is not None:
+        from pkgtools.roots.locate import locate
+
+        chroot = Chroot(locate(root, arch), progress)
+        if (found := chroot.installed.family) and found != family:
+            raise PkgtoolsError(
+                f"{root} is a {_MANAGERS[found]} chroot, and this packaging is built with {_MANAGERS[family]}",
+                hint="give a chroot of the packaging's own distribution, or leave out --root",
+            )
+        if distro is None and chroot.os_release().get("ID") == "ubuntu":
+            distro = "ubuntu"
+        arch = chroot.installed.arch or arch
+    elif family == "debian" and not suite:
+        raise PkgtoolsError("there is no chroot and no suite to check against", hint="give --suite or --root")
+    stack = stack if stack and stack.origins else None
+    settings = Settings(distro or family, suite, arch, mirror, tuple(overlays), stack, offline, progress, [])
+    return Roots(family, settings, chroot)
+
+
+class Roots:
+    """`warnings` grows as indices are opened, so show it after the run."""
+
+    def __init__(self, family: Family, settings: Settings, chroot: Chroot | None) -> None:
+        self._family = family
+        self._settings = settings
+        self._chroot = chroot
+        self.distro = settings.distro
+        self.arch = settings.arch
+        self.warnings = settings.warnings
+
+    @functools.cached_property
+    def suite(self) -> str | None:
+        """The one that was asked for, else the chroot's own."""
+        if self._family == "arch":
+            return "arch"
+        if self._settings.suite or not self._chroot:
+            return self._settings.suite
+        from pkgtools.roots.apt.sources import suite_of
+
+        return suite_of(self._chroot.tree)
+
+    def for_build(self, dependencies: Sequence[Dependency]) -> BuildRoot:
+        """The file system that a build with these dependencies will see."""
+        chroot = self._chroot
+        if chroot is None:
+            assert self._predictor, "with no chroot, a missing archive is an error"
+            return self._predictor.predict(dependencies)
+        if chroot.installed.family is None:
+            if self._settings.overlays:
+                self._settings.warn(f"{chroot.description} has no package database, so --overlay is not used")
+            return ChrootRoot(chroot)
+        packages, compare = chroot.installed.packages, COMPARE[self._family]
+        missing = [d for d in dependencies if not any(packages.meets(r, compare) for r in d.alternatives)]
+        if (missing or self._settings.overlays or self._has_older_stack(chroot)) and self._predictor:
+            return self._predictor.predict(dependencies)
+        reason = "is not installed, and the chroot names no archive to get it from (give --mirror)"
+        return ChrootRoot(chroot, [Unmet(d, f"{format_clause(d.alternatives)} {reason}") for d in missing])
+
+    def _has_older_stack(self, chroot: Chroot) -> bool:
+        stack, packages = self._settings.stack, chroot.installed.packages
+        if stack is None:
+            return False
+        there = [floor for floor in stack.packages if floor.name in packages.by_name]
+        return not stack.packages or not all(packages.meets(f, COMPARE[self._family]) for f in there)
+
+    @functools.cached_property
+    def _predictor(self) -> "Predictor | None":
+        """None for a chroot that can install nothing more."""
+        from pkgtools.roots.predicted import Predictor
+
+        if self._family == "debian":
+            from pkgtools.roots.apt.choose import choose_repositories
+        else:
+            from pkgtools.roots.pacman.choose import choose_repositories
+
+        offers = choose_repositories(self._settings, self._chroot)
+        return Predictor(self._family, self._settings, offers, self._chroot) if offers else None

@@ -1,0 +1,30 @@
+"""What the user chose, as far as it says where a build's packages come from."""
+
+from typing import NamedTuple
+
+from pkgtools.core.download import Progress
+from pkgtools.core.packaging import Relation
+
+
+class Stack(NamedTuple):
+    """A toolchain that is to come from somewhere other than the suite."""
+
+    origins: tuple[str, ...]  # written as overlays are: "experimental", "proposed"
+    sources: tuple[str, ...] = ()  # patterns of source names; none takes everything
+    packages: tuple[Relation, ...] = ()  # version floors, by which a chroot or suite is seen to have it
+
+
+class Settings(NamedTuple):
+    distro: str
+    suite: str | None
+    arch: str
+    mirror: str | None
+    overlays: tuple[str, ...]
+    stack: Stack | None
+    offline: bool
+    progress: Progress | None
+    warnings: list[str]
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
