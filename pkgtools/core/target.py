@@ -64,6 +64,11 @@ class Rocm:
     clang_dir: str
     bitcode: str
     packages: tuple[Relation, ...] = ()  # the compiler, runtime and device libraries, with their floors
+    runtime_packages: tuple[Relation, ...] = ()  # where no tool derives them from the binaries
+    libraries: tuple[Relation, ...] = ()  # those that the Subject needs, under this stack's names
+    library_floor: str = ""  # "7.2~" where an older stack lies in the same suite
+    runtime: str = ""  # HIP's version, "6.4" in sid
+    compiler: str = ""  # hipcc's version, "7.0" in sid
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,12 @@ class Xpu:
     runtime_packages: tuple[Relation, ...] = ()
 
 
+class HostCompiler(NamedTuple):
+    cc: str
+    cxx: str
+    packages: tuple[Relation, ...] = ()
+
+
 class JobPolicy(NamedTuple):
     memory_per_job: int
     max_jobs: int | None = None
@@ -110,6 +121,7 @@ class Choice(NamedTuple):
     part: str
     value: str
     reason: str
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -129,3 +141,5 @@ class Target:
     vendor_packages: bool = False
     choices: tuple[Choice, ...] = ()
     warnings: tuple[str, ...] = ()
+    host_compiler: HostCompiler | None = None  # where `gcc` is, and its package
+    overlay_sources: tuple[str, ...] = ()  # globs for the source packages that form the stack

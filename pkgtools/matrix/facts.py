@@ -1,0 +1,254 @@
+"""The shape of the matrix: every table and key that data/*.toml and users' own files may hold."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from pkgtools.core.target import Backend
+from pkgtools.core.versions import series, within
+
+FORMAT = 1
+
+# The titles name a value's syntax. Only users' files are checked against it (schema.py).
+Version = Annotated[str, Meta(title="version")]
+Range = Annotated[str, Meta(title="range")]
+Size = Annotated[str, Meta(title="size")]
+PathPattern = Annotated[str, Meta(title="path")]
+PackagePattern = Annotated[str, Meta(title="package")]
+Name = Annotated[str, Meta(title="name")]
+GpuName = Annotated[str, Meta(title="gpu")]
+
+TITLES = {"cpu": "CPU", "rocm": "ROCm", "cuda": "CUDA", "xpu": "oneAPI", "cudnn": "cuDNN", "nccl": "NCCL"}
+
+
+class Fact(Struct, frozen=True, forbid_unknown_fields=True):
+    """What was `read` in its source can refuse a target. What is only reported or recalled warns."""
+
+    source: str = ""
+    checked: date | None = None
+    confidence: Literal["read", "reported", "recalled"] = "read"
+    inferred: tuple[str, ...] = ()  # keys that were deduced, not read
+
+    def firm(self, key: str = "") -> bool:
+        return self.confidence == "read" and key not in self.inferred
+
+    def cite(self, key: str = "") -> str:
+        doubt = "inferred" if key in self.inferred else "" if self.firm() else self.confidence
+        return f"{self.source} [{doubt}]" if doubt else self.source
+
+
+class CudaRelease(Fact, frozen=True):
+    latest: Version | None = None
+    gcc: Range | None = None
+    clang: Range | None = None
+
+
+class SmTable(Fact, frozen=True):
+    cuda: dict[Name, Range] = {}  # "86", "90a": the releases that compile for it
+    renamed: dict[Name, Name] = {}
+    default: tuple[GpuName, ...] = ()
+
+
+class Driver(Fact, frozen=True):
+    floor: Version | None = None
+
+
+class GlibcConflict(Fact, frozen=True):
+    glibc: Range = ".."
+    cuda: Range = ".."
+    symbols: tuple[str, ...] = ()
+    header: str = ""
+
+
+class LibraryRule(Fact, frozen=True):
+    """Holds for a range of cuDNN or NCCL releases."""
+
+    releases: tuple[Version, ...] = ()
+    cuda: Range | None = None
+    sm: Range | None = None
+
+
+class RocmRelease(Fact, frozen=True):
+    latest: Version | None = None
+    llvm: Version | None = None  # of AMD's own build
+    gfx: tuple[GpuName, ...] = ()  # officially supported; others may compile
+
+
+class GfxTable(Fact, frozen=True):
+    llvm: dict[GpuName, Range] = {}  # the LLVM releases whose device libraries have its bitcode
+    read_for: tuple[Version, ...] = ()  # for any other LLVM the ranges are a guess
+    default: tuple[GpuName, ...] = ()
+
+
+class XpuTable(Fact, frozen=True):
+    releases: tuple[Version, ...] = ()
+    devices: tuple[Name, ...] = ()
+    default: tuple[Name, ...] = ()
+
+
+class Distro(Struct, frozen=True, forbid_unknown_fields=True):
+    family: Literal["debian", "arch", "script"]
+    title: str = ""
+    aliases: tuple[str, ...] = ()
+    default_suite: Name | None = None  # None: the newest LTS that offers the toolchain
+    nonfree_component: str = ""
+    gcc_package: PackagePattern | None = None
+    system_gcc_versioned: bool = True  # whether the default compiler also answers to g++-N
+
+
+class SuiteFacts(Fact, frozen=True, kw_only=True):
+    distro: Name
+    name: str = ""  # its key in the table
+    aliases: tuple[str, ...] = ()
+    release: Version | None = None
+    lts: bool = False
+    development: bool = False
+    ends: date | None = None
+    upload: Name | None = None  # what a changelog names, if not `name`
+    overlays: tuple[Name, ...] = ()
+    base: Name | None = None  # the suite that this one lies on, and whose stacks it shares
+    gcc: Version | None = None
+    gcc_packaged: Range | None = None
+    glibc: Version | None = None
+    python: Version | None = None
+    cmake: Version | None = None
+    debhelper: Version | None = None
+    setuptools: Version | None = None
+    scikit_build_core: Version | None = None
+    llvm: Version | None = None  # the default one, which need not be ROCm's
+    llvm_packaged: tuple[Version, ...] = ()
+    rocm: Version | None = None  # the default among its stacks
+    cuda: Version | None = None
+    xpu: Version | None = None
+    cudnn: Version | None = None
+    nccl: Version | None = None
+    lacks: tuple[Literal["cudnn", "nccl"], ...] = ()
+    ships: dict[Name, dict[Backend, Version]] = {}
+
+    @property
+    def status(self) -> Literal["development", "supported", "ended"]:
+        # A clock that is behind the facts must not bring a series back.
+        if self.ends and self.ends < max(date.today(), self.checked or date.min):
+            return "ended"
+        return "development" if self.development else "supported"
+
+
+class Stack(Fact, frozen=True):
+    """A toolchain as somebody packages it. One with no `suites` is only a pattern for `like`."""
+
+    title: str = ""
+    suites: tuple[Name, ...] = ()  # suites, or whole distros
+    versions: tuple[Range, ...] = ()
+    vendor: bool = False
+    free: bool = True
+    overlays: tuple[Name, ...] = ()
+    upload: Name | None = None
+    prefix: PathPattern = "/usr"
+    packages: tuple[PackagePattern, ...] = ()
+    runtime_packages: tuple[PackagePattern, ...] = ()
+    sources: tuple[str, ...] = ()  # globs for the source packages that form it
+    gpu_targets: tuple[GpuName, ...] = ()
+
+    def offers(self, version: str) -> bool:
+        return any(within(version, allowed) for allowed in self.versions)
+
+
+class RocmStack(Stack, frozen=True):
+    runtime: Version | None = None  # of HIP
+    compiler: Version | None = None  # of hipcc, if different
+    llvm: Version | None = None  # None: AMD's own for the release
+    hipcc: PathPattern = "{prefix}/bin/hipcc"
+    clang_dir: PathPattern = "{prefix}/lib/llvm/bin"
+    bitcode: PathPattern = "{prefix}/amdgcn/bitcode"
+    library: PackagePattern = "{name}"
+    library_names: dict[Name, PackagePattern] = {}
+    library_floor: str = ""  # needed where an older stack lies in the same suite
+    lacks: tuple[Name, ...] = ()
+
+
+class CudaStack(Stack, frozen=True):
+    nvcc: PathPattern = "{prefix}/bin/nvcc"
+    glibc_headers: Literal["vendor", "patched", "proven", "unknown"] = "unknown"
+    name_suffix: str = ""
+    cudnn: Version | None = None  # if not the suite's
+    nccl: Version | None = None
+    library_packages: dict[Literal["cudnn", "nccl"], PackagePattern] = {}
+
+
+class SoftwareRule(Fact, frozen=True):
+    """Holds for a range of a program's releases. Of several that set one key, the last counts."""
+
+    latest: Version | None = None  # makes the key a known release
+    cuda: Range | None = None
+    cmake: Range | None = None
+    gcc: Range | None = None
+    cudnn: Range | None = None
+    python: Range | None = None
+    setuptools: Range | None = None
+    scikit_build_core: Range | None = None
+    sm: Range | None = None
+    released_with: dict[Backend, tuple[Version, ...]] | None = None
+    rocm_libraries: tuple[Name, ...] = ()  # adds to those of the other rules
+    cuda_targets: dict[Range, tuple[GpuName, ...]] | None = None
+    rocm_targets: dict[Range, tuple[GpuName, ...]] | None = None
+    xpu_targets: dict[Range, tuple[GpuName, ...]] | None = None
+    crashes_llvm: dict[Range, tuple[GpuName, ...]] | None = None
+    dead_variables: dict[str, str] = {}  # each with its replacement, or ""; adds to the other rules
+
+
+class Companion(Fact, frozen=True):
+    title: str = ""
+    aliases: tuple[str, ...] = ()
+    works_with: Range = ".."
+    same_series: bool = False
+    ended: str = ""  # what to use instead
+
+
+class Software(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str = ""
+    aliases: tuple[str, ...] = ()
+    memory_per_job: dict[Backend, Size] = {}
+    release: dict[Range, SoftwareRule] = {}
+    companion: dict[Name, Companion] = {}
+
+    def rules(self, version: str) -> list[SoftwareRule]:
+        return [rule for allowed, rule in self.release.items() if within(version, allowed)]
+
+    def rule(self, version: str, key: str) -> SoftwareRule:
+        """The rule that sets `key` for this version, or an empty one."""
+        setting = [rule for rule in self.rules(version) if getattr(rule, key) is not None]
+        return setting[-1] if setting else SoftwareRule()
+
+    def is_certain(self, version: str) -> bool:
+        """Whether this release was itself examined, so that its limits are more than a projection."""
+        release = self.release.get(series(version))
+        return release is not None and release.latest is not None and release.firm()
+
+
+class Memory(Fact, frozen=True):
+    per_job: dict[Backend, Size] = {}
+
+
+class RocmLibraries(Fact, frozen=True):
+    names: tuple[Name, ...] = ()
+
+
+class Matrix(Struct, frozen=True, forbid_unknown_fields=True):
+    cuda: dict[Version, CudaRelease]
+    sm: SmTable
+    driver: dict[Range, Driver]
+    glibc_conflict: dict[Name, GlibcConflict]
+    cudnn: dict[Range, LibraryRule]
+    nccl: dict[Range, LibraryRule]
+    rocm: dict[Version, RocmRelease]
+    gfx: GfxTable
+    rocm_libraries: RocmLibraries
+    xpu: XpuTable
+    distro: dict[Name, Distro]
+    suite: dict[Name, SuiteFacts]
+    rocm_stack: dict[Name, RocmStack]
+    cuda_stack: dict[Name, CudaStack]
+    xpu_stack: dict[Name, Stack]
+    software: dict[Name, Software]
+    memory: Memory
