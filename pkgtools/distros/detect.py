@@ -51,6 +51,26 @@ def read_packaging(directory: Path, context: BuildContext, root: Root | None = N
     return _reader(directory, context).read_packaging(directory, context, root)
 
 
+def upload_suite(directory: Path, family: Family) -> str | None:
+    """The suite of the newest changelog entry that has been released."""
+    if family != "debian" or not (directory / "debian/changelog").is_file():
+        return None
+    from pkgtools.distros.debian.changelog import read_changelog
+
+    named = (word for entry in read_changelog(directory).entries() for word in entry.distribution.split()[:1])
+    return next((name for name in named if not name.upper().startswith("UNRELEASED")), None)
+
+
+def dependencies_of_any_build(packaging: Packaging) -> list[str]:
+    """The names of the build dependencies, whatever architecture or profile they are restricted to."""
+    if packaging.family != "debian":
+        return []
+    from pkgtools.distros.debian.control import read_control
+
+    clauses = read_control(packaging.directory).build_depends()
+    return [alternative.name for clause in clauses for alternative in clause.alternatives]
+
+
 def _reader(directory: Path, context: BuildContext) -> _Reader:
     # Each reader brings its own parser, so only the one that is needed is imported.
     family = family_of(directory, context.distro)

@@ -1,0 +1,67 @@
+"""Many packages' reports as one table, and as one JSON document."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pkgtools.core.findings import Report, Severity
+from pkgtools.core.values import Span
+from pkgtools.report.findings import place, plural, printable, report_json
+from pkgtools.validate.session import Outcome
+
+_HEADINGS = ("PACKAGE", "RESULT", "ERRORS", "WARNINGS", "UNCHECKED", "FIRST PROBLEM")
+
+
+def combined(outcomes: Sequence[Outcome]) -> Report:
+    """One report, in which each file is named with its folder."""
+    return Report(
+        tuple(replace(f, span=_below(o.directory, f.span)) for o in outcomes for f in o.report.findings),
+        tuple(u._replace(span=_below(o.directory, u.span)) for o in outcomes for u in o.report.unchecked),
+    )
+
+
+def transition_table(outcomes: Sequence[Outcome], *, strict: bool) -> str:
+    rows = [_HEADINGS, *(_row(outcome, strict) for outcome in outcomes)]
+    widths = [max(len(row[column]) for row in rows) for column in range(len(_HEADINGS))]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    results = [_result(outcome, strict) for outcome in outcomes]
+    counts = ", ".join(f"{results.count(r)} {r}" for r in ("ok", "failed", "not-run") if r in results)
+    return "\n".join([*lines, f"{plural(len(outcomes), 'package')}: {counts}"])
+
+
+def transition_json(outcomes: Sequence[Outcome], *, strict: bool) -> dict[str, Any]:
+    packages = [
+        {
+            "directory": str(outcome.directory),
+            "result": _result(outcome, strict),
+            "errors": outcome.report.count(Severity.ERROR),
+            "warnings": outcome.report.count(Severity.WARNING),
+            "unchecked": len(outcome.report.unchecked),
+            "problem": str(outcome.error) if outcome.error else None,
+        }
+        for outcome in outcomes
+    ]
+    return {**report_json(combined(outcomes)), "packages": packages}
+
+
+def _below(directory: Path, span: Span) -> Span:
+    return span._replace(file=str(directory / span.file))
+
+
+def _result(outcome: Outcome, strict: bool) -> str:
+    if outcome.error:
+        return "not-run"
+    return "failed" if outcome.report.failed(strict=strict) else "ok"
+
+
+def _row(outcome: Outcome, strict: bool) -> tuple[str, ...]:
+    report, name = outcome.report, printable(str(outcome.directory))
+    if outcome.error:
+        return name, _result(outcome, strict), "-", "-", "-", printable(outcome.error.message)
+    counts = report.count(Severity.ERROR), report.count(Severity.WARNING), len(report.unchecked)
+    worst = [
+        f for level in (Severity.ERROR, Severity.WARNING) for f in report.findings if f.severity is level
+    ]
+    problem = f"{place(worst[0].span)} {worst[0].rule} {printable(worst[0].subject)}" if worst else ""
+    return name, _result(outcome, strict), *map(str, counts), problem

@@ -1,0 +1,107 @@
+"""One package's build, as the rules see it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pkgtools.core.packaging import BuildContext, Packaging, PathUse, Relation, Role
+from pkgtools.core.root import Presence
+from pkgtools.core.values import Span
+from pkgtools.distros.detect import MAIN_FILE
+from pkgtools.distros.invocations import Invocation, invocations
+from pkgtools.distros.settings import Setting, settings
+from pkgtools.distros.toolchains import gpu_backend_of
+from pkgtools.roots.build_root import BuildRoot
+from pkgtools.validate.facts import Facts
+
+_GPU_PACKAGES = {
+    "rocm": r"hipcc(?:-rocm)?|rocm-device-libs(?:-\d+)?|hip-runtime-amd|hip-dev|rocm-(?:hip-sdk|llvm|dev)",
+    "cuda": r"nvidia-cuda-toolkit(?:-gcc)?|cuda(?:-toolkit|-nvcc|-compiler)?(?:-?\d[\d.-]*)?",
+    "xpu": r"intel-oneapi-(?:basekit|dpcpp-cpp|compiler-dpcpp-cpp)",
+}
+_GPU_SETTINGS = {
+    "rocm": r"PYTORCH_ROCM_ARCH|AMDGPU_TARGETS|CMAKE_HIP_(?:ARCHITECTURES|COMPILER)|HIP_\w+_PATH",
+    "cuda": r"TORCH_CUDA_ARCH_LIST|CUDAARCHS|CMAKE_CUDA_(?:ARCHITECTURES|COMPILER)|CUDAHOSTCXX|NVCC_CCBIN",
+    "xpu": r"TORCH_XPU_ARCH_LIST",
+}
+_BUILDER = re.compile(
+    r"dh|dh_auto_\w+|g?make|cmake|ninja|meson|scons|bazel\w*|cargo|go|pip\d?|python[\d.]*|configure|.*\.sh"
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    packaging: Packaging
+    context: BuildContext
+    root: BuildRoot | None
+    facts: Facts
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        return list(settings(self.packaging.variables, self.packaging.commands))
+
+    @cached_property
+    def invocations(self) -> list[Invocation]:
+        return [found for command in self.packaging.commands for found in invocations(command)]
+
+    @cached_property
+    def inputs(self) -> list[PathUse]:
+        return [use for use in self.packaging.path_uses if use.role is Role.READ]
+
+    @cached_property
+    def relations(self) -> list[Relation]:
+        return [
+            relation for dependency in self.packaging.dependencies for relation in dependency.alternatives
+        ]
+
+    @cached_property
+    def backends(self) -> frozenset[str]:
+        """The GPU toolchains that compile something here; a repackaged binary has none."""
+        found = {gpu_backend_of(use.value.masked) for use in self.inputs} - {None}
+        builds = any(_BUILDER.fullmatch(invocation.program) for invocation in self.invocations)
+        return frozenset(
+            backend
+            for backend, packages in _GPU_PACKAGES.items()
+            if backend in found
+            or (builds and any(re.fullmatch(packages, relation.name) for relation in self.relations))
+            or any(re.fullmatch(_GPU_SETTINGS[backend], s.name) and s.value.masked for s in self.settings)
+        )
+
+    @property
+    def is_pytorch(self) -> bool:
+        name = self.packaging.name
+        is_named_so = re.fullmatch(
+            r"(?:python\d?-)?(?:py)?torch(?:-(?:opt|cpu|cuda|rocm|xpu|git)[\d.]*)*", name
+        )
+        return bool(is_named_so or self.setting("PYTORCH_BUILD_VERSION"))
+
+    @property
+    def whole_file(self) -> Span:
+        return Span(MAIN_FILE[self.packaging.family], 0)
+
+    def setting(self, *keys: str) -> Setting | None:
+        """The last setting with one of these names."""
+        return next((setting for setting in reversed(self.settings) if setting.key in keys), None)
+
+    def source(self, span: Span | None) -> str:
+        return self.packaging.files.get(span.file, "")[span.start : span.end] if span else ""
+
+    def has(self, path_or_command: str) -> bool:
+        if self.root is None:
+            return False
+        ask = self.root.lookup if path_or_command.startswith("/") else self.root.which
+        return ask(path_or_command).presence is Presence.PRESENT
+
+    def read(self, path: str) -> str | None:
+        data = self.root.read(path) if self.root else None
+        return None if data is None else data.decode(errors="replace")
+
+    def version_installed(self, *names: str) -> str | None:
+        """The upstream version of the first of these packages that the build has."""
+        for name in names:
+            if self.root and (package := self.root.installed(name)):
+                provided = (relation.version for relation in package.provides if relation.name == name)
+                version = package.version if package.name == name else next(provided, "")
+                if match := re.match(r"(?:\d+:)?(\d+(?:\.\d+)*)", version):
+                    return match[1]
+        return None

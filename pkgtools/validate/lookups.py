@@ -1,0 +1,46 @@
+"""Asking the root about an input in the way that the build would look for it."""
+
+import re
+
+from pkgtools.core.packaging import PathUse
+from pkgtools.core.root import Lookup, Presence
+from pkgtools.distros.toolchains import base_name
+from pkgtools.roots.build_root import BuildRoot
+from pkgtools.validate.build import Build
+
+_BITCODE_SETTING = re.compile(r"(?:HIP_|ROCM_)?DEVICE_LIB_PATH|--(?:rocm|hip)-device-lib-path")
+# What a login shell gets from /etc/profile.d, which a predicted root knows by name only.
+_PROFILE_PATH = {
+    "cuda.sh": ("/opt/cuda/bin",),
+    "rocm.sh": ("/opt/rocm/bin",),
+    "jre.sh": ("/usr/lib/jvm/default/bin",),
+    "emscripten.sh": ("/usr/lib/emscripten",),
+}
+_BEST_FIRST = (Presence.PRESENT, Presence.UNKNOWN, Presence.NOT_INSTALLED, Presence.ABSENT)
+
+
+def is_bitcode_directory(use: PathUse) -> bool:
+    text = use.value.masked.rstrip("/")
+    return text.endswith("/amdgcn/bitcode") or bool(_BITCODE_SETTING.fullmatch(use.via))
+
+
+def look_up(build: Build, root: BuildRoot, use: PathUse, text: str) -> Lookup:
+    """Whether the root has `text`, taken as the kind of thing that `use` is."""
+    if not text.startswith("/"):
+        return _which(build, root, text)
+    if is_bitcode_directory(use):
+        return root.lookup(f"{text.rstrip('/')}/ocml.bc")
+    # Of a pattern, only the directory before it is certain to be needed.
+    return root.lookup(re.sub(r"/[^/]*[*?\[{].*", "", text) or "/")
+
+
+def _which(build: Build, root: BuildRoot, command: str) -> Lookup:
+    found = root.which(command)
+    if found.presence is Presence.PRESENT:
+        return found
+    directories = [use.value.text for use in build.inputs if use.via == "PATH"]
+    for script, added in _PROFILE_PATH.items():
+        if build.has(f"/etc/profile.d/{script}"):
+            directories += added
+    elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in directories if folder)
+    return min((found, *elsewhere), key=lambda lookup: _BEST_FIRST.index(lookup.presence))

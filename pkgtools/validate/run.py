@@ -1,0 +1,82 @@
+"""All rules over one package."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pkgtools.core.findings import Finding, Report, Severity, Unchecked
+from pkgtools.core.packaging import BuildContext
+from pkgtools.core.target import Request
+from pkgtools.distros.detect import read_packaging
+from pkgtools.roots.build_root import BuildRoot
+from pkgtools.validate.build import Build
+from pkgtools.validate.catalogue import LLVM_MISMATCH, MISSING_PATH
+from pkgtools.validate.cuda import check_glibc, check_host_compiler
+from pkgtools.validate.facts import Facts, facts_for
+from pkgtools.validate.flags import check_device_flags, check_native_tuning
+from pkgtools.validate.gpu_targets import check_gfx_targets, check_sm_targets
+from pkgtools.validate.jobs import check_jobs
+from pkgtools.validate.llvm import check_llvm
+from pkgtools.validate.paths import check_paths
+from pkgtools.validate.pytorch import check_unread_variables
+from pkgtools.validate.start import check_dependencies, check_stops
+from pkgtools.validate.waivers import apply_waivers
+
+_CHECKS = (
+    check_dependencies,
+    check_stops,
+    check_paths,
+    check_llvm,
+    check_gfx_targets,
+    check_sm_targets,
+    check_host_compiler,
+    check_glibc,
+    check_jobs,
+    check_native_tuning,
+    check_device_flags,
+    check_unread_variables,
+)
+_MAX_EXCERPT = 200
+
+
+def validate(
+    directory: Path,
+    root: BuildRoot | None = None,
+    *,
+    request: Request = Request(),  # noqa: B008 (immutable)
+    context: BuildContext | None = None,
+) -> Report:
+    """Check the packaging in a folder. With no root, its paths are listed as unchecked."""
+    facts = facts_for(directory, request)
+    return check(directory, root, facts, context or facts.context())
+
+
+def check(directory: Path, root: BuildRoot | None, facts: Facts, context: BuildContext) -> Report:
+    packaging = read_packaging(directory, context, root)
+    build = Build(packaging, context, root, facts)
+    results = [result for rule in _CHECKS for result in rule(build)]
+    findings = _distinct(result for result in results if isinstance(result, Finding))
+    findings = apply_waivers(findings, packaging.files, complete=root is not None)
+    findings.sort(key=lambda finding: finding.span[:2])
+    unchecked = [*packaging.unchecked, *(result for result in results if isinstance(result, Unchecked))]
+    by_place = {(item.span[:2], item.reason): item for item in unchecked}
+    return Report(tuple(_with_excerpts(build, findings)), tuple(by_place[key] for key in sorted(by_place)))
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each fault, the gravest, however many commands meet it."""
+    kept: dict[tuple[str, str, int, str], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: list(Severity).index(finding.severity)):
+        # A path that is missing already says which LLVM it should have named.
+        rule = MISSING_PATH.id if finding.rule == LLVM_MISMATCH.id else finding.rule
+        kept.setdefault((rule, finding.span.file, finding.span.line, finding.subject), finding)
+    return list(kept.values())
+
+
+def _with_excerpts(build: Build, findings: list[Finding]) -> Iterator[Finding]:
+    names = {finding.span.file for finding in findings}
+    lines = {name: build.packaging.files.get(name, "").split("\n") for name in names}
+    for finding in findings:
+        file, number = finding.span[:2]
+        line = lines[file][number - 1] if 0 < number <= len(lines[file]) else ""
+        yield replace(finding, excerpt=line.rstrip()[:_MAX_EXCERPT])

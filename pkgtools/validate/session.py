@@ -1,0 +1,119 @@
+"""Validating any number of folders, with each chroot and archive opened once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pkgtools.core.download import Progress
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.findings import Report
+from pkgtools.core.packaging import Family
+from pkgtools.core.target import Request
+from pkgtools.distros.detect import read_dependencies
+from pkgtools.roots.open import Roots, Stack, open_roots
+from pkgtools.validate.facts import Facts, facts_for, family_for, names_a_toolchain
+from pkgtools.validate.run import check
+
+
+@dataclass(frozen=True)
+class Options:
+    """Where the build's file system comes from."""
+
+    root: str | None = None
+    mirror: str | None = None
+    overlays: tuple[str, ...] = ()
+    arch: str | None = None  # None: the chroot's, else amd64
+    profiles: frozenset[str] = frozenset()
+    offline: bool = False
+
+
+class Outcome(NamedTuple):
+    """A folder's report, or why there is none."""
+
+    directory: Path
+    report: Report = Report()
+    error: PkgtoolsError | None = None
+
+
+class _Choice(NamedTuple):
+    family: Family
+    distro: str | None = None
+    suite: str | None = None
+    overlays: tuple[str, ...] = ()
+    stack: Stack | None = None
+
+
+class Session:
+    def __init__(self, request: Request, options: Options, progress: Progress | None = None) -> None:
+        self.request = request
+        self.options = options
+        self.roots_used: dict[str, None] = {}  # their descriptions, in order
+        self._progress = progress
+        self._opened: dict[_Choice, Roots] = {}
+        self._warnings: dict[str, None] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        of_roots = (warning for roots in self._opened.values() for warning in roots.warnings)
+        return list(dict.fromkeys([*self._warnings, *of_roots]))
+
+    def facts(self, directory: Path) -> Facts:
+        options = self.options
+        chroot = self._open(_Choice(family_for(directory, self.request))) if options.root else None
+        return facts_for(
+            directory,
+            self.request,
+            chroot_suite=chroot.suite if chroot else None,
+            has_own_packages=bool(options.root or options.mirror or options.overlays),
+        )
+
+    def validate(self, directory: Path) -> Report:
+        facts = self.facts(directory)
+        roots = self._open(self._choose(facts))
+        context = facts.context(self.options.arch or roots.arch, self.options.profiles)
+        root = roots.for_build(read_dependencies(directory, context))
+        self.roots_used[root.description] = None
+        if root.has_database:
+            self._warnings.update(dict.fromkeys(facts.warnings))
+        else:
+            self._warnings[
+                f"{root.description} has no package database, so the build dependencies and everyday "
+                "commands such as make were not checked"
+            ] = None
+        return check(directory, root, facts, context)
+
+    def outcome(self, directory: Path) -> Outcome:
+        try:
+            return Outcome(directory, self.validate(directory))
+        except PkgtoolsError as error:
+            return Outcome(directory, error=error)
+
+    def _choose(self, facts: Facts) -> _Choice:
+        options, target = self.options, facts.target
+        # A chroot is judged with its own sources; only the user's flags ask what another toolchain would do.
+        is_what_if = options.root is None or names_a_toolchain(self.request)
+        stack = None
+        if target and target.overlays and is_what_if:
+            stack = Stack(
+                target.overlays, target.overlay_sources, target.rocm.packages if target.rocm else ()
+            )
+        if options.root and not (self.request.suite or self.request.distro or stack):
+            return _Choice(facts.family)
+        suite = facts.suite.name if facts.suite else facts.suite_name
+        return _Choice(facts.family, facts.distro, suite, facts.pockets, stack)
+
+    def _open(self, choice: _Choice) -> Roots:
+        if choice not in self._opened:
+            self._opened[choice] = open_roots(
+                choice.family,
+                distro=choice.distro,
+                suite=choice.suite,
+                arch=self.options.arch or "amd64",
+                root=self.options.root,
+                mirror=self.options.mirror,
+                overlays=(*choice.overlays, *self.options.overlays),
+                stack=choice.stack,
+                offline=self.options.offline,
+                progress=self._progress,
+            )
+        return self._opened[choice]

@@ -1,0 +1,115 @@
+"""For a path that names the wrong version: the path that does exist, and the edits that lead to it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkgtools.core.edits import Edit
+from pkgtools.core.packaging import PathUse
+from pkgtools.core.root import Presence
+from pkgtools.core.values import Span, Value
+from pkgtools.distros.toolchains import VersionMark, base_name, gpu_backend_of, version_marks, with_version
+from pkgtools.roots.build_root import BuildRoot
+from pkgtools.validate.build import Build
+from pkgtools.validate.lookups import is_bitcode_directory, look_up
+
+MAJOR_VERSIONS = [str(major) for major in range(32, 6, -1)]
+_FIXED_BITCODE = (
+    "/opt/rocm/amdgcn/bitcode",
+    "/opt/rocm/lib/llvm/amdgcn/bitcode",
+    "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
+    "/usr/amdgcn/bitcode",
+)
+_PREFIX = re.compile(r"/opt/(rocm|cuda)[\d.-]*|/usr/(?:local|lib)/(cuda)[\d.-]*")
+
+
+class Alternative(NamedTuple):
+    text: str
+    packages: tuple[str, ...]
+    version: str | None = None  # set where only the version differs
+
+
+def alternatives(build: Build, root: BuildRoot, use: PathUse, llvm: str | None) -> list[Alternative]:
+    """What the root has in place of a missing input. hipcc's own LLVM outranks any other."""
+    found = []
+    for text, version in dict(_candidates(root, use)).items():
+        lookup = look_up(build, root, use, text)
+        if lookup.presence is Presence.PRESENT:
+            found.append(Alternative(text, lookup.packages, version))
+    same_place = [alternative for alternative in found if alternative.version]
+    return [a for a in same_place if a.version == llvm] or same_place or found[:1]
+
+
+def bitcode_places(llvm: str | None = None) -> Iterator[str]:
+    for major in [llvm] if llvm else MAJOR_VERSIONS:
+        yield f"/usr/lib/llvm-{major}/lib/clang/{major}/amdgcn/bitcode"
+        yield f"/opt/rocm/lib/llvm/lib/clang/{major}/lib/amdgcn/bitcode"
+    yield from _FIXED_BITCODE
+
+
+def version_edits(
+    build: Build, root: BuildRoot, use: PathUse, old: VersionMark, new: str
+) -> tuple[Edit, ...]:
+    """Edits to the version's definitions; they are safe if no other input is lost by them."""
+    spans = _version_spans(build, use.value, old)
+    if None in spans:
+        return ()
+    safe = all(
+        look_up(build, root, other, with_version(other.value.masked, old, new)).presence is Presence.PRESENT
+        and set(theirs) <= set(spans)
+        for other in build.inputs
+        if set(theirs := _version_spans(build, other.value, old)) & set(spans)
+    )
+    # A version that is read from the build dependencies has to move together with them.
+    safe = safe and not any(span and span.file.startswith("debian/control") for span in spans)
+    reason = f"{use.value.masked} is {with_version(use.value.masked, old, new)} in the chroot"
+    return tuple(Edit(span, old.version, new, safe, reason) for span in dict.fromkeys(spans) if span)
+
+
+def place_of(use: PathUse, offset: int) -> Span:
+    """Where the path's component at this offset is written."""
+    start = use.value.masked.rfind("/", 0, offset + 1) + 1
+    span = use.value.slice(start, start + 1).span
+    return span if span and span.line else use.span
+
+
+def version_origin(build: Build, use: PathUse, mark: VersionMark, reported: Span) -> tuple[str, ...]:
+    """A note on where the version comes from, if that is another line."""
+    span = use.value.slice(mark.start, mark.end).span
+    if span is None or span[:2] == reported[:2] or span.file not in build.packaging.files:
+        return ()
+    return (f"the version {mark.version} comes from {span.file}:{span.line}",)
+
+
+def written_span(build: Build, value: Value, mark: VersionMark) -> Span | None:
+    """The place that holds the version's digits themselves, unless they were computed."""
+    span = value.slice(mark.start, mark.end).span
+    return span if build.source(span) == mark.version else None
+
+
+def _version_spans(build: Build, value: Value, old: VersionMark) -> list[Span | None]:
+    return [written_span(build, value, mark) for mark in version_marks(value.masked) if mark[:2] == old[:2]]
+
+
+def _candidates(root: BuildRoot, use: PathUse) -> Iterator[tuple[str, str | None]]:
+    text = use.value.masked
+    if is_bitcode_directory(use):
+        yield from ((place, None) for place in bitcode_places())
+    if prefix := _PREFIX.match(text):
+        name = prefix[1] or prefix[2]
+        for parent in (f"/opt/{name}", f"/usr/local/{name}", "/usr"):
+            if parent != "/usr" or text[prefix.end() :].strip("/"):
+                yield parent + text[prefix.end() :], None
+    if gpu_backend_of(text):
+        yield from ((f"{p}/bin/{base_name(text)}", None) for p in ("/usr", "/opt/rocm", "/opt/cuda"))
+    for mark in version_marks(text):
+        for version in _other_versions(root, text, mark):
+            yield with_version(text, mark, version), version
+
+
+def _other_versions(root: BuildRoot, text: str, mark: VersionMark) -> list[str]:
+    if mark.tool in ("llvm", "gcc"):
+        return [version for version in MAJOR_VERSIONS if version != mark.version]
+    parent, _, stem = text[: mark.start].rpartition("/")
+    names = root.listdir(parent, stem) if parent else ()
+    return [name.removeprefix(stem) for name in names if re.fullmatch(rf"{re.escape(stem)}\d[\d.]*", name)]

@@ -1,0 +1,119 @@
+"""Which CUDA, cuDNN, gcc and glibc a build will have: from the root's own files first, then from names."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkgtools.core.values import Span
+from pkgtools.core.versions import major, series
+from pkgtools.distros.toolchains import version_of
+from pkgtools.validate.build import Build
+
+_PREFIX = re.compile(r"/(?:opt|usr/local)/cuda[^/]*")
+_CUDA_PACKAGE = re.compile(r"(?:nvidia-)?cuda(?:-toolkit|-nvcc|-compiler|-dev)?(?:-?\d[\d.-]*)?")
+_CUDNN_PACKAGE = re.compile(r"(?:nvidia-|lib)?cudnn(?:\d[\w.-]*|-cuda[\w.-]*|-dev)?")
+
+
+class Toolkit(NamedTuple):
+    version: str | None
+    include: str | None  # the directory of its headers, if they can be read
+    is_debians: bool
+    span: Span  # the line that brings it in
+
+
+def find_toolkit(build: Build) -> Toolkit:
+    prefix, include = next(_header_directories(build), (None, None))
+    found = _version_in_files(build, prefix, include) or _version_in_names(build)
+    asked = build.facts.request.cuda
+    if asked and found and series(found) != series(asked):
+        include = None  # these headers are those of the CUDA that is being left behind
+    packages = [relation for relation in build.relations if _CUDA_PACKAGE.fullmatch(relation.name)]
+    is_debians = prefix == "/usr" or any(relation.name.startswith("nvidia-") for relation in packages)
+    places = [use.span for use in build.inputs if _PREFIX.match(use.value.masked)]
+    places += [relation.span for relation in packages if relation.span]
+    span = next((place for place in places if place.file in build.packaging.files), build.whole_file)
+    version = asked or found
+    return Toolkit(series(version) if version else None, include, is_debians and not _is_vendors(build), span)
+
+
+def cudnn_version(build: Build) -> str | None:
+    """The version of cuDNN, if the build uses it."""
+    switch = build.setting("USE_CUDNN", "WITH_CUDNN")
+    if switch and switch.value.masked.lower() in ("0", "off", "false", "no"):
+        return None
+    named = [relation for relation in build.relations if _CUDNN_PACKAGE.fullmatch(relation.name)]
+    if build.facts.request.cudnn or not (named or switch):
+        return build.facts.request.cudnn
+    for directory in ("/usr/include", "/usr/include/x86_64-linux-gnu", "/opt/cuda/include"):
+        header = build.read(f"{directory}/cudnn_version.h") or ""
+        if parts := re.findall(r"#\s*define\s+CUDNN_(?:MAJOR|MINOR)\s+(\d+)", header):
+            return ".".join(parts[:2])
+    in_names = (m[1] for relation in named if (m := re.match(r"cudnn(\d+\.\d+)", relation.name)))
+    pinned = (relation.version for relation in named if relation.operator == "=")
+    return build.version_installed(*(r.name for r in named)) or next(in_names, None) or next(pinned, None)
+
+
+def default_gcc(build: Build) -> str | None:
+    """The major version of the compiler that plain g++ starts."""
+    if build.root is None:
+        return None
+    for name in ("/usr/bin/g++", "/usr/bin/gcc"):
+        if version := version_of("gcc", build.root.resolve(name)):
+            return version
+    installed = build.version_installed("gcc")
+    return major(installed) if installed else None
+
+
+def glibc_version(build: Build) -> str | None:
+    if match := re.search(
+        r"#\s*define\s+__GLIBC_MINOR__\s+(\d+)", build.read("/usr/include/features.h") or ""
+    ):
+        return f"2.{match[1]}"
+    if build.root is not None:
+        return build.version_installed("libc6", "glibc")
+    return build.facts.suite.glibc if build.facts.suite else None
+
+
+def _is_vendors(build: Build) -> bool:
+    return any(use.value.masked.startswith("/usr/local/cuda") for use in build.inputs)
+
+
+def _named_prefixes(build: Build) -> list[str]:
+    return [match[0] for use in build.inputs if (match := _PREFIX.match(use.value.masked))]
+
+
+def _header_directories(build: Build) -> Iterator[tuple[str, str]]:
+    others = build.root.listdir("/usr/local", "cuda") if build.root else ()
+    prefixes = _named_prefixes(build) or ["/opt/cuda", *(f"/usr/local/{n}" for n in sorted(others)), "/usr"]
+    for prefix in dict.fromkeys(prefixes):
+        for include in (f"{prefix}/include", f"{prefix}/targets/x86_64-linux/include"):
+            headers = ("crt/host_config.h", "crt/math_functions.h", "cuda.h")
+            if any(build.has(f"{include}/{name}") for name in headers):
+                yield prefix, include
+        if build.has(f"{prefix}/version.json"):
+            yield prefix, f"{prefix}/include"
+
+
+def _version_in_files(build: Build, prefix: str | None, include: str | None) -> str | None:
+    if prefix is None:
+        return None
+    if match := re.search(r'"version"\s*:\s*"(\d+\.\d+)', build.read(f"{prefix}/version.json") or ""):
+        return match[1]
+    if match := re.search(r"#\s*define\s+CUDA_VERSION\s+(\d{4,5})\b", build.read(f"{include}/cuda.h") or ""):
+        return f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
+    return None
+
+
+def _version_in_names(build: Build) -> str | None:
+    packages = [relation for relation in build.relations if _CUDA_PACKAGE.fullmatch(relation.name)]
+    prefixes = [build.root.resolve(prefix) if build.root else prefix for prefix in _named_prefixes(build)]
+    target = build.facts.target
+    candidates = [
+        *(version_of("cuda", prefix) for prefix in prefixes),
+        build.version_installed(*(relation.name for relation in packages), "cuda", "nvidia-cuda-toolkit"),
+        *(version_of("cuda", relation.name) for relation in packages),
+        *(relation.version for relation in packages if relation.operator == "="),
+        target.cuda.version if target and target.cuda else None,
+    ]
+    dotted = (candidate.replace("-", ".") for candidate in candidates if candidate)
+    return next((version for version in dotted if "." in version), None)
