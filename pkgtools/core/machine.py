@@ -82,6 +82,10 @@ def machine_memory(proc: Path = PROC) -> tuple[int, int]:
     return kibibytes["MemTotal"] << 10, available << 10
 
 
+def free_swap(proc: Path = PROC) -> int:
+    return _table(proc / "meminfo").get("SwapFree", 0) << 10
+
+
 def memory_cgroups(proc: Path = PROC, sys: Path = SYS) -> tuple[Cgroup, ...]:
     """This process's cgroup and those above it, where they limit memory; innermost first."""
     found = []

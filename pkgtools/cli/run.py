@@ -1,0 +1,40 @@
+"""`pkgtools run`."""
+
+import sys
+
+import click
+
+from pkgtools.cli import output
+from pkgtools.cli.options import Size
+from pkgtools.guard.run import run_guarded
+from pkgtools.report.guard import misfit_error, summary_text, unguarded_text
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.option("--memory", type=Size(), help="The most for all compiles together. Default: what is free.")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 100_000), metavar="N", help="The most at once. Default: the cores."
+)
+@click.argument("build", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
+def command(memory: int | None, jobs: int | None, build: tuple[str, ...]) -> None:
+    """Run a build with as many compiles at once as memory allows.
+
+    Each compile and link waits until it fits. Under pressure the youngest is stopped and requeued,
+    and one that was killed is retried with more room. Each file's peak is remembered for next time.
+
+    \b
+    Examples:
+      pkgtools run -- makepkg
+      pkgtools run -- dpkg-buildpackage -b -us -uc
+      pkgtools run --memory 24G -- pip wheel --no-build-isolation .
+      pkgtools run --jobs 16 -- cmake --build build
+
+    The exit status is the build's own.
+    """
+    outcome = run_guarded(build, jobs=jobs, memory=memory, warn=output.warn)
+    output.note(summary_text(outcome))
+    if outcome.tally.unguarded:
+        output.warn(unguarded_text(outcome.tally))
+    for misfit in outcome.tally.misfits:
+        output.error(misfit_error(misfit))
+    sys.exit(outcome.status)

@@ -1,0 +1,128 @@
+"""Telling a compile or a link from the other programs of a build."""
+
+import itertools
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.text import read_bytes
+
+_GPU_SUFFIXES = (".cu", ".hip", ".sycl", ".ptx")
+_SOURCE_SUFFIXES = (
+    *(".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".cppm", ".ixx", ".i", ".ii"),
+    *(".m", ".mm", ".f", ".F", ".f90", ".F90", *_GPU_SUFFIXES),
+)
+_OBJECT_SUFFIXES = (".o", ".obj")
+INPUT_SUFFIXES = _SOURCE_SUFFIXES + _OBJECT_SUFFIXES
+
+# With any target before the name and any version after it: x86_64-linux-gnu-g++-14.
+_COMPILER = re.compile(
+    r"(.*-)?(cc|c\+\+|gcc|g\+\+|gfortran|(amd)?(clang|clang\+\+|flang)|mpi(cc|cxx|c\+\+)|nvc|nvc\+\+"
+    r"|(?P<gpu>nvcc|hipcc|icpx|dpcpp|cicc|ptxas)|icx|icc|icpc|ifx|cc1|cc1plus|lto1"
+    r"|ld|ld\.\w+|lld|mold|nvlink|llvm-link)(-?[\d.]+)?(\.bin|\.pl|\.real|-posix)?"
+)
+_COMPILER_VARIABLES = ("CC", "CXX", "FC", "CUDACXX", "CUDAHOSTCXX", "HIPCXX", "HIPCC", "NVCC")
+# These run the real compiler on a miss, and that is the step. A hit needs no memory and no turn.
+_CACHES = frozenset({"ccache", "sccache", "buildcache", "distcc", "icecc"})
+_NO_CODE_FLAGS = frozenset({"-E", "-M", "-MM", "-###", "--version", "--dryrun", "-dryrun"})
+_OUTPUT_FLAGS = ("-o", "--output-file")
+_FLAGS_BEFORE_NO_SOURCE = frozenset(
+    {*_OUTPUT_FLAGS, "-MF", "-MT", "-MQ", "-include", "-dumpbase", "-dumpbase-ext"}
+)
+_STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
+
+
+class Kind(StrEnum):
+    HOST = "compile"
+    GPU = "gpu-compile"
+    LINK = "link"
+
+
+class Invocation(NamedTuple):
+    """`program` is the file that was run; `executable` is what that leads to, or its interpreter."""
+
+    program: str
+    executable: str
+    directory: str
+    arguments: Sequence[str]
+
+
+class Step(NamedTuple):
+    """`file` is the absolute path of the source, or of what is linked. `output` is as written."""
+
+    kind: Kind
+    file: str
+    output: str
+    directory: str
+
+
+class Recogniser:
+    """Knows a compiler by its name, by CC and its like, or by being told to turn a source into an object."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._names: set[str] = set()
+        self._seen_compiling: set[str] = set()
+        for variable in _COMPILER_VARIABLES:
+            programs = [word for word in environment.get(variable, "").split() if not word.startswith("-")]
+            self._names.update(os.path.basename(program) for program in programs[-1:])
+
+    def step(self, invocation: Invocation) -> Step | None:
+        name = os.path.basename(invocation.program)
+        if os.path.basename(invocation.executable) in _CACHES:
+            return None
+        known = _COMPILER.fullmatch(name)
+        named = bool(known) or name in self._names
+        words = _with_response_files(invocation) if named else list(invocation.arguments)
+        # What comes from a pipe cannot be read twice, and its writer may be waiting for a turn too.
+        if not _NO_CODE_FLAGS.isdisjoint(words) or any(w == "-" or w.startswith(_STREAMS) for w in words):
+            return None
+
+        output, source = _output(words), _source(words)
+        compiles = "-c" in words or output.endswith(_OBJECT_SUFFIXES)
+        links = any(word.endswith(_OBJECT_SUFFIXES) and word != output for word in words)
+        if source and output and compiles:
+            self._seen_compiling.add(name)
+        elif not (named and (source or output or links)) and not (
+            name in self._seen_compiling and output and links
+        ):
+            return None
+        if source.endswith(_GPU_SUFFIXES) or (source and known and known["gpu"]) or "hip" in words:
+            kind = Kind.GPU
+        else:
+            kind = Kind.HOST if source or "-c" in words else Kind.LINK
+        file = os.path.normpath(os.path.join(invocation.directory, source or output or "a.out"))
+        return Step(kind, file, output, invocation.directory)
+
+
+def _with_response_files(invocation: Invocation) -> list[str]:
+    return [word for argument in invocation.arguments for word in _expand(argument, invocation.directory)]
+
+
+def _expand(argument: str, directory: str) -> list[str]:
+    if not argument.startswith("@"):
+        return [argument]
+    try:
+        text = os.fsdecode(read_bytes(Path(directory, argument[1:])))
+        # shlex is slow, and a link's list of objects is long.
+        return shlex.split(text) if any(quote in text for quote in "\"'\\") else text.split()
+    except (PkgtoolsError, ValueError):
+        return [argument]
+
+
+def _output(words: Sequence[str]) -> str:
+    for flag, value in itertools.pairwise(words):
+        if flag in _OUTPUT_FLAGS:
+            return value
+    return next((word[2:] for word in words if word.startswith("-o") and word.endswith(_OBJECT_SUFFIXES)), "")
+
+
+def _source(words: Sequence[str]) -> str:
+    for before, word in zip(["", *words], words, strict=False):
+        if word.endswith(_SOURCE_SUFFIXES) and word[0] != "-" and before not in _FLAGS_BEFORE_NO_SOURCE:
+            return word
+    return ""
