@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Shared by the end-to-end checks. They run as root, and keep chroots, downloads and half-done builds
 # in E2E_WORK, so that a second run starts where the first one stopped.
 set -euo pipefail

@@ -1,15 +1,15 @@
 """The `pkgtools` command. Each subcommand is imported only when it is asked for."""
 
-import importlib
 import sys
 
 import click
 
 from pkgtools import __version__
 from pkgtools.cli import output
-from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.cli.lazy import LazyGroup
+from pkgtools.core.errors import PkgtoolsError
 
-# Each is `command` in the module of that name. The summaries stand here so that --help imports none.
+# Each is `command` in the module of that name.
 COMMANDS = {
     "init": "Write a first pkgtools.toml for a source tree.",
     "render": "Write debian/, a PKGBUILD or build.sh from a recipe.",
@@ -26,22 +26,8 @@ COMMANDS = {
 }
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            if ctx.resilient_parsing or cmd_name.startswith("-"):
-                return None
-            ctx.fail(f"No such command '{cmd_name}'; {suggestion(cmd_name, COMMANDS)}")
-        command: click.Command = importlib.import_module(f"pkgtools.cli.{cmd_name}").command
-        command.short_help = COMMANDS[cmd_name]
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+class MainGroup(LazyGroup):
+    """Turns errors into messages and exit statuses."""
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -59,7 +45,10 @@ class LazyGroup(click.Group):
 
 
 @click.group(
-    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=MainGroup,
+    prefix="pkgtools.cli.",
+    summaries=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="pkgtools")
 def cli() -> None:

@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.21)
+project(saxpy VERSION 1.0.0 DESCRIPTION "Scaled vector addition on a CPU or a GPU" LANGUAGES CXX)
+
+set(SAXPY_BACKEND cpu CACHE STRING "Where the kernel runs: cpu, rocm, cuda or xpu")
+set(SAXPY_SYCL_DEVICES "" CACHE STRING "Intel GPUs to compile for ahead of time, with commas")
+
+add_executable(saxpy main.cpp)
+target_compile_features(saxpy PRIVATE cxx_std_17)
+target_compile_definitions(saxpy PRIVATE SAXPY_BACKEND="${SAXPY_BACKEND}")
+
+if(SAXPY_BACKEND STREQUAL "cpu")
+  target_sources(saxpy PRIVATE kernels/cpu.cpp)
+elseif(SAXPY_BACKEND STREQUAL "rocm")
+  enable_language(HIP)
+  target_sources(saxpy PRIVATE kernels/hip.hip)
+elseif(SAXPY_BACKEND STREQUAL "cuda")
+  enable_language(CUDA)
+  target_sources(saxpy PRIVATE kernels/cuda.cu)
+elseif(SAXPY_BACKEND STREQUAL "xpu")
+  target_sources(saxpy PRIVATE kernels/sycl.cpp)
+  target_compile_options(saxpy PRIVATE -fsycl)
+  target_link_options(saxpy PRIVATE -fsycl)
+  if(SAXPY_SYCL_DEVICES AND NOT SAXPY_SYCL_DEVICES STREQUAL "none")
+    target_compile_options(saxpy PRIVATE -fsycl-targets=spir64_gen,spir64)
+    target_link_options(saxpy PRIVATE -fsycl-targets=spir64_gen,spir64
+      "SHELL:-Xsycl-target-backend=spir64_gen \"-device ${SAXPY_SYCL_DEVICES}\"")
+  endif()
+else()
+  message(FATAL_ERROR "SAXPY_BACKEND is '${SAXPY_BACKEND}'; choose cpu, rocm, cuda or xpu")
+endif()
+
+include(GNUInstallDirs)
+install(TARGETS saxpy)
+install(FILES saxpy.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+
+enable_testing()
+add_test(NAME saxpy COMMAND saxpy)
+set_tests_properties(saxpy PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,163 @@
+"""A recipe applied to one Target: all its layers added up, and its placeholders filled in."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import msgspec
+
+from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.core.target import Backend, Target
+from pkgtools.matrix.facts import Matrix
+from pkgtools.recipes import layers, values
+from pkgtools.recipes.choose import Asked
+from pkgtools.recipes.load import Recipe
+from pkgtools.recipes.model import Document, Source, Steps, When
+from pkgtools.recipes.placeholders import TOOLKIT, expand
+from pkgtools.recipes.version import PackageVersion
+from pkgtools.recipes.wishes import words
+
+_Table = TypeVar("_Table", bound=msgspec.Struct)
+
+_X86_LEVELS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4")
+_ARM_LEVEL = re.compile(r"armv[89](\.\d)?-a(\+[a-z0-9-]+)*")
+
+
+@dataclass(frozen=True)
+class Build:
+    recipe: Recipe
+    target: Target
+    version: PackageVersion
+    flavour: str  # "-rocm", or empty
+    steps: Steps
+    conditional: tuple[When, ...]  # layers whose condition only the builder can test
+    placeholders: Mapping[str, str | None]
+
+    @property
+    def document(self) -> Document:
+        return self.recipe.document
+
+    def setting(self, key: str) -> Any:
+        """From this distribution's table, else from the top level."""
+        return layers.distro_setting(self.recipe, self.target.suite.distro, key)
+
+    @property
+    def source(self) -> Source | None:
+        """Where the source comes from, with its placeholders still in. None: it lies beside the recipe."""
+        found: Source | None = self.setting("source")
+        if found and not (found.url or found.git):
+            found = self.document.source
+        return found if found and (found.url or found.git) else None
+
+    @property
+    def checksum(self) -> str | None:
+        """The recipe's checksum of the source, if it is one of this very version."""
+        known = self.source.sha256 if self.source else None
+        if isinstance(known, dict):
+            known = known.get(self.version.released)
+        elif (
+            self.document.version
+            and PackageVersion.parse(self.document.version).released != self.version.released
+        ):
+            known = None
+        return known.lower() if known else None
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """The -march level of each architecture that has one."""
+        return cpu_baselines(self.steps)
+
+    @property
+    def runs_tests(self) -> bool:
+        """Builders have no GPU, so a GPU build runs tests only where the recipe asks."""
+        return self.target.backend == "cpu" if self.steps.check is None else bool(self.steps.check)
+
+    def fill(self, text: str) -> str:
+        return expand(text, self.placeholders)
+
+    def flavour_of(self, backend: Backend) -> str:
+        return "" if backend == "cpu" or len(self.document.backends) == 1 else f"-{backend}"
+
+
+def toolchain_version(target: Target) -> str | None:
+    toolchain = target.rocm or target.cuda or target.xpu
+    return toolchain.version if toolchain else None
+
+
+def cpu_baselines(steps: Steps) -> dict[str, str]:
+    found = {}
+    for word in words(steps.cpu_baseline or ()):
+        level = word.lower().replace("_", "-")
+        if level not in _X86_LEVELS and not _ARM_LEVEL.fullmatch(level):
+            hint = suggestion(level, (*_X86_LEVELS, "armv8-a", "armv8.2-a"))
+            raise PkgtoolsError(f"cpu-baseline: '{word}' is not an architecture level", hint=hint)
+        found["amd64" if level in _X86_LEVELS else "arm64"] = level
+    return found
+
+
+def plan_build(asked: Asked, matrix: Matrix, flavour_name: str | None = None) -> Build:
+    recipe, document = asked.recipe, asked.recipe.document
+    target = asked.target(matrix)
+    version = asked.version or (PackageVersion.parse(target.version) if target.version else None)
+    if version is None:
+        raise PkgtoolsError(
+            f"{recipe.label} has no version", hint='add version = "1.0", or give --pkg-version'
+        )
+    situation = replace(
+        asked.situation(matrix),
+        version=version,
+        toolchain=toolchain_version(target),
+        vendor_packages=target.vendor_packages,
+    )
+    flavour = f"-{flavour_name}" if flavour_name else _flavour(document, target)
+    placeholders = {
+        "name": document.name,
+        **values.flavour_values(flavour, version),
+        **values.target_values(_movable(target), situation.parts, document.build_system),
+    }
+    active = asked.steps(situation)
+    steps = layers.add_up(layer for layer in active if not layers.decided_by_builder(layer))
+    conditional = [layer for layer in active if isinstance(layer, When) and layers.decided_by_builder(layer)]
+
+    def filled(table: _Table) -> _Table:
+        return fill_table(table, placeholders, document.build_system)
+
+    return Build(
+        recipe, target, version, flavour, filled(steps), tuple(map(filled, conditional)), placeholders
+    )
+
+
+def fill_table(table: _Table, placeholders: Mapping[str, str | None], build_system: str | None) -> _Table:
+    """With placeholders filled in, and every setting as text. Package names wait for their flavour."""
+
+    def fill(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: fill(_text(item, build_system)) for key, item in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(fill, value))
+        return expand(value, placeholders) if isinstance(value, str) else value
+
+    names = set(table.__struct_fields__) - {"package_name", "packages"}
+    return msgspec.structs.replace(table, **{name: fill(getattr(table, name)) for name in names})
+
+
+def _text(setting: str | bool | int, build_system: str | None) -> str:
+    return values.switch(setting, build_system) if isinstance(setting, bool) else str(setting)
+
+
+def _flavour(document: Document, target: Target) -> str:
+    if target.backend == "cpu" or len(document.backends) == 1:
+        return ""
+    return f"-{target.backend}{target.cuda.name_suffix if target.cuda else ''}"
+
+
+def _movable(target: Target) -> Target:
+    """For build.sh, whose toolkit is wherever the builder has it."""
+    if target.suite.family != "script":
+        return target
+    if rocm := target.rocm:
+        target = replace(target, rocm=replace(rocm, prefix=TOOLKIT, hipcc=f"{TOOLKIT}/bin/hipcc"))
+    if cuda := target.cuda:
+        target = replace(target, cuda=replace(cuda, prefix=TOOLKIT, nvcc=f"{TOOLKIT}/bin/nvcc"))
+    return target

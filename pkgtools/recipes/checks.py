@@ -1,0 +1,121 @@
+"""What a recipe must hold beyond its types."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+import msgspec
+
+from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.recipes.model import Component, Document, Source, Steps, When
+
+NAME = re.compile(r"[a-z0-9][a-z0-9+._-]*")
+
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_OPTION = re.compile(r"[A-Za-z_-][A-Za-z0-9_.:+-]*")
+_PATCH = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+_MAINTAINER = re.compile(r"[^<>]+ <[^<>\s]+@[^<>\s]+>")
+_KNOWN_AT_BUILD_TIME = {"environment", "options", "build_depends"}
+
+
+def check_document(document: Document, label: str) -> None:
+    """The recipe as a whole, after `extends`."""
+    for key, value in (
+        ("name", document.name),
+        ("summary", document.summary),
+        ("build-system", document.build_system),
+        ("backends", document.backends),
+    ):
+        if not value:
+            raise PkgtoolsError(
+                f"{label} has no '{key}'", hint="add it; 'pkgtools init' writes a whole recipe"
+            )
+    for name in (document.name, *(component.name for component in document.components)):
+        _expect(NAME, name, f"{label}: name", "use lower-case letters, digits and + . _ -")
+    for table in (document, document.debian, document.ubuntu, document.arch, document.script):
+        if table.maintainer is not None:
+            _expect(_MAINTAINER, table.maintainer, f"{label}: maintainer", "write 'Name <address>'")
+        _check_source(table.source, label)
+    for component in document.components:
+        _check_settings(component, label)
+        _check_source(component.source, label)
+
+
+def check_layers(layers: Iterable[Document], label: str) -> None:
+    parts: dict[str, bool] = {}
+    for layer in layers:
+        used = {part for when in layer.when for part in (when.with_part, when.without) if part}
+        for part in layer.parts:
+            if layer.extends and part not in {"all", *parts, *used}:
+                raise PkgtoolsError(f"{label}: there is no part '{part}'", hint=suggestion(part, parts))
+        parts |= layer.parts
+        for part in used - parts.keys():
+            hint = suggestion(part, parts) if parts else "declare it under [parts]"
+            raise PkgtoolsError(f"{label}: [[when]] names the unknown part '{part}'", hint=hint)
+        for steps in _all_steps(layer):
+            _check_settings(steps, label)
+            for patch in steps.patches:
+                _check_relative(patch, f"{label}: patches")
+                _expect(_PATCH, PurePosixPath(patch).name, f"{label}: patches", "rename it, without spaces")
+        for when in layer.when:
+            _check_when(when, label)
+        if layer.license_file:
+            _check_relative(layer.license_file, f"{label}: license-file")
+
+
+def _all_steps(layer: Document) -> Iterator[Steps]:
+    yield from (layer, layer.debian, layer.ubuntu, layer.arch, layer.script, *layer.when, *layer.targets)
+    yield from (flavour for flavour in layer.arch.flavours if not isinstance(flavour, str))
+
+
+def _check_settings(steps: Steps | Component, label: str) -> None:
+    for name in steps.environment:
+        _expect(_VARIABLE, name, f"{label}: environment", "use letters, digits and _")
+    for name in steps.options:
+        _expect(_OPTION, name, f"{label}: options", "give the option's name without -D")
+        if name.startswith("-D"):
+            raise PkgtoolsError(f"{label}: options: '{name}' starts with -D", hint=f"write {name[2:]}")
+
+
+def _check_when(when: When, label: str) -> None:
+    if not (when.architecture or when.noopt):
+        return
+    for field in msgspec.structs.fields(Steps):
+        if getattr(when, field.name) and field.name not in _KNOWN_AT_BUILD_TIME:
+            raise PkgtoolsError(
+                f"{label}: '{field.encode_name}' cannot depend on 'architecture' or 'noopt'",
+                hint="such a [[when]] takes environment, options and build-depends",
+            )
+
+
+def _check_source(source: Source | None, label: str) -> None:
+    if source is None:
+        return
+    where = f"{label}: source"
+    if source.url and source.git:
+        raise PkgtoolsError(f"{where} has both url and git", hint="keep one")
+    if source.git and bool(source.tag) == bool(source.commit):
+        raise PkgtoolsError(f"{where}: git needs one tag or one commit", hint='add tag = "v{version}"')
+    if not source.git and (source.tag or source.commit or source.submodules):
+        raise PkgtoolsError(f"{where}: tag, commit and submodules need git", hint="add the repository's URL")
+    for address in filter(None, (source.url, source.git)):
+        _expect(re.compile(r"[a-z][a-z+]*://\S+"), address, where, "give a whole URL, without spaces")
+    for revision in filter(None, (source.tag, source.commit)):
+        _expect(re.compile(r"[\w{][\w{}./+@-]*"), revision, where, "give a git tag or commit")
+    digests = source.sha256.values() if isinstance(source.sha256, dict) else filter(None, [source.sha256])
+    for digest in digests:
+        _expect(
+            re.compile("[0-9a-fA-F]{64}"), digest, f"{where}.sha256", "give 64 hex digits, or leave it out"
+        )
+    for path in filter(None, (source.directory, source.submodules)):
+        _check_relative(path, where)
+
+
+def _check_relative(path: str, where: str) -> None:
+    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise PkgtoolsError(f"{where}: '{path}' leads out of its folder", hint="give a path below it")
+
+
+def _expect(pattern: re.Pattern[str], value: str, where: str, hint: str) -> None:
+    if not pattern.fullmatch(value):
+        raise PkgtoolsError(f"{where}: '{value}' is not valid", hint=hint)

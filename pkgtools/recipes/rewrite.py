@@ -1,0 +1,80 @@
+"""Changing a recipe's target and version, and keeping its comments and layout."""
+
+from collections.abc import MutableMapping
+from typing import Any
+
+from pkgtools.core.sizes import MIB
+from pkgtools.core.target import Request
+from pkgtools.matrix.gpu import backend_of
+from pkgtools.recipes.build import Build
+from pkgtools.recipes.layers import TABLES
+from pkgtools.recipes.version import PackageVersion
+from pkgtools.recipes.wishes import GPU_BACKENDS, given, words
+
+Table = MutableMapping[str, Any]
+
+
+def rewritten(text: str, build: Build, flags: Request, pkg_version: str | None, checksum: str | None) -> str:
+    """Only keys that the recipe has are changed: the marked block remembers the others."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    names = TABLES[build.target.suite.distro]
+    tables: list[Table] = [document, *(document[name] for name in names if name in document)]  # type: ignore[misc]
+    flavours = [f for f in tables[-1].get("flavours", []) if isinstance(f, MutableMapping)]
+    own = [f for f in flavours if flags.backend and (flags.backend in f or f.get("backend") == flags.backend)]
+    for table in own:
+        _retarget([table], build, flags)
+    _retarget(tables, build, flags)
+    if flags.backend and "flavours" not in tables[-1]:
+        _switch_backend(tables, flags.backend)
+    old_version = document.get("version")
+    new_version = old_version
+    if pkg_version and old_version:
+        new_version = document["version"] = PackageVersion.parse(pkg_version).upstream
+    if (holder := _strongest(tables, "source")) is not None:
+        _set_checksum(holder["source"], build.version.released, checksum, old_version, new_version)
+    return tomlkit.dumps(document)
+
+
+def _strongest(tables: list[Table], key: str) -> Table | None:
+    return next((table for table in reversed(tables) if key in table), None)
+
+
+def _retarget(tables: list[Table], build: Build, flags: Request) -> None:
+    wanted = {name.replace("_", "-"): value for name, value in given(flags).items()}
+    if flags.rocm and build.target.rocm and build.target.rocm.llvm:
+        wanted.setdefault("llvm", build.target.rocm.llvm)
+    if "memory-per-job" in wanted:
+        wanted["memory-per-job"] = f"{-(-wanted['memory-per-job'] // MIB)}M"
+    if flags.gpu_targets and (holder := _strongest(tables, "gpu-targets")) is not None:
+        others = [
+            gpu for gpu in words(holder["gpu-targets"]) if (backend_of(gpu) or "xpu") != build.target.backend
+        ]
+        wanted["gpu-targets"] = [*others, *flags.gpu_targets]
+    wanted.pop("backend", None)
+    for key, value in wanted.items():
+        if (holder := _strongest(tables, key)) is not None and str(holder[key]) != str(value):
+            holder[key] = value
+
+
+def _switch_backend(tables: list[Table], backend: str) -> None:
+    for table in reversed(tables):
+        named = [table["backend"]] if "backend" in table else [key for key in GPU_BACKENDS if key in table]
+        if named:
+            if named != [backend]:
+                table["backend"] = backend
+            return
+
+
+def _set_checksum(
+    source: Table, version: str, checksum: str | None, old: str | None, new: str | None
+) -> None:
+    known = source.get("sha256")
+    if isinstance(known, MutableMapping):
+        if checksum:
+            known[version] = checksum
+    elif checksum and (known or new):
+        source["sha256"] = checksum
+    elif known and old != new:
+        del source["sha256"]

@@ -1,0 +1,87 @@
+"""The line of a marked block that says how it was rendered, so that a bare `render` can do it again."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pkgtools.core.edits import inside
+from pkgtools.core.sizes import MIB, parse_size
+from pkgtools.core.target import Request
+from pkgtools.core.text import read_text
+from pkgtools.matrix.facts import Matrix
+from pkgtools.recipes.wishes import GPU_BACKENDS, combine, for_backend, given, named_backends
+from pkgtools.render import block
+
+MAIN_FILES = {"debian": "debian/rules", "arch": "PKGBUILD", "script": "build.sh"}
+
+_LINE = re.compile(r"^# Rendered from the (built-in )?recipe (\S+): (.*)$", re.MULTILINE)
+_TEXT_KEYS = ("distro", "suite", "rocm", "cuda", "cudnn", "nccl", "xpu", "llvm", "gcc")
+
+
+class Record(NamedTuple):
+    recipe: str
+    request: Request
+    built_in: bool = False
+
+    def __str__(self) -> str:
+        kind = "the built-in recipe" if self.built_in else "the recipe"
+        return f"Rendered from {kind} {self.recipe}: {' '.join(flags_of(self.request))}"
+
+
+def flags_of(request: Request) -> list[str]:
+    """The TARGET flags that make this request."""
+    flags = []
+    for name, value in given(request).items():
+        flag = "--" + name.replace("_", "-")
+        if name == "backend":
+            flags += ["--cpu"] if value == "cpu" else []
+        elif name == "vendor_packages":
+            flags += [flag] if value else []
+        elif name == "memory_per_job":
+            flags += [flag, f"{-(-value // MIB)}M"]
+        else:
+            flags += [flag, ",".join(value) if name == "gpu_targets" else re.sub(r"\s+", "", str(value))]
+    return flags
+
+
+def read_record(directory: Path, family: str | None = None) -> Record | None:
+    """From this family's file, or from the first one that is there."""
+    for name in [MAIN_FILES[family]] if family else MAIN_FILES.values():
+        parts = block.split(read_text(inside(directory, name))) if (directory / name).is_file() else None
+        if parts and (line := _LINE.search(parts.block)):
+            return Record(line[2], _request(line[3]), bool(line[1]))
+    return None
+
+
+def _request(flags: str) -> Request:
+    values = dict(re.findall(r"--([a-z-]+)(?: ([^-\s]\S*))?", flags))
+    plain: dict[str, Any] = {key: values[key] for key in _TEXT_KEYS if values.get(key)}
+    return Request(
+        backend="cpu" if "cpu" in values else next((b for b in GPU_BACKENDS if b in plain), None),
+        gpu_targets=tuple(values["gpu-targets"].split(",")) if values.get("gpu-targets") else None,
+        max_jobs=int(values["max-jobs"]) if values.get("max-jobs", "").isdecimal() else None,
+        memory_per_job=parse_size(values["memory-per-job"]) if values.get("memory-per-job") else None,
+        vendor_packages="vendor-packages" in values or None,
+        **plain,
+    )
+
+
+def inherited(recorded: Request, flags: Request) -> Request:
+    """Flags that name a toolchain start afresh, in the same suite."""
+    return (
+        replace(Request(), distro=recorded.distro, suite=recorded.suite)
+        if named_backends(flags)
+        else recorded
+    )
+
+
+def moved(matrix: Matrix, recorded: Request, flags: Request) -> Request:
+    """The recorded flags with some of them changed."""
+    named = named_backends(flags)
+    if named and recorded.backend not in (None, named[0]):
+        recorded = for_backend(matrix, recorded, named[0])
+    if flags.cuda and flags.cuda != recorded.cuda:
+        # These were chosen to suit the old CUDA.
+        recorded = replace(recorded, gcc=None, cudnn=None, nccl=None)
+    return combine(matrix, [recorded, flags])
