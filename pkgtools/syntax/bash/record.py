@@ -1,0 +1,86 @@
+"""What a script did: its commands and assignments, and what could not be followed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from pkgtools.core.findings import Unchecked
+from pkgtools.core.packaging import Certainty, Command, Variable
+from pkgtools.core.values import Span, Value
+from pkgtools.syntax.bash.nodes import Assign, Word
+
+if TYPE_CHECKING:
+    from pkgtools.syntax.bash.shell import Shell
+
+
+class Assignment(NamedTuple):
+    """One assignment that was reached, as written and as evaluated."""
+
+    name: str
+    values: tuple[Value, ...]  # those of this statement alone, even for `+=`
+    span: Span  # the whole statement
+    value_span: Span  # all after the `=`, with its quotes or parentheses
+    element_spans: tuple[Span, ...]  # each word of an array as written, which may give several values
+    is_array: bool
+    append: bool
+    certainty: Certainty
+
+
+class Record:
+    def __init__(self, shell: "Shell") -> None:
+        self._shell = shell
+        self.enabled = True
+        self.scope = ""
+        self.commands: list[Command] = []
+        self.variables: list[Variable] = []
+        self.assignments: list[Assignment] = []
+        self.unchecked: list[Unchecked] = []
+
+    @property
+    def certainty(self) -> Certainty:
+        return Certainty.MAYBE if self._shell.flow.doubts else Certainty.ALWAYS
+
+    def command(
+        self,
+        words: Sequence[Value],
+        span: Span,
+        *,
+        environment: Sequence[Variable] = (),
+        reads: Sequence[Value] = (),
+        writes: Sequence[Value] = (),
+        question: bool = False,
+    ) -> None:
+        if not self.enabled:
+            return
+        mode = self._shell.mode
+        self.commands.append(
+            Command(
+                tuple(words),
+                span,
+                tuple(environment),
+                tuple(reads),
+                tuple(writes),
+                tolerant=mode.tolerant,
+                condition=mode.condition or question,
+                certainty=self.certainty,
+                scope=self.scope,
+            )
+        )
+
+    def assigned(self, name: str, values: Sequence[Value], span: Span, written: Assign | Word) -> None:
+        if not self.enabled:
+            return
+        if isinstance(written, Word):
+            written = Assign(name, None, False, written, None, span)
+        elements = tuple(element.word.span for element in written.elements or ())
+        shape = (written.elements is not None, written.append)
+        self.assignments.append(
+            Assignment(name, tuple(values), span, written.value.span, elements, *shape, self.certainty)
+        )
+        self.variable(name, span)
+
+    def variable(self, name: str, span: Span) -> None:
+        if self.enabled:
+            binding = self._shell.variables.binding(name, span)
+            self._shell.budget.handle(len(binding.items) // 4)
+            value, exported = Value.join(binding.values, " "), "x" in binding.flags
+            self.variables.append(Variable(name, value, span, exported, self.certainty, self.scope))
