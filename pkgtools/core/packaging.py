@@ -104,4 +104,5 @@ class Packaging:
     commands: tuple[Command, ...] = ()
     path_uses: tuple[PathUse, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    stops: tuple[Unchecked, ...] = ()  # where the build's own files surely stop it, as $(error) does
     files: Mapping[str, str] = field(default_factory=dict)  # the text behind every Span

@@ -52,12 +52,7 @@ class Alternative(NamedTuple):
         return Relation(self.name.lower(), operator, self.version, self.span)
 
     def applies(self, architecture: Architecture, profiles: Collection[str]) -> bool:
-        return self._covers(architecture) and (
-            not self.profiles
-            or any(
-                all((t.lstrip("!") in profiles) != (t[0] == "!") for t in terms) for terms in self.profiles
-            )
-        )
+        return self._covers(architecture) and _formula_holds(self.profiles, profiles)
 
     def _covers(self, architecture: Architecture) -> bool:
         for wildcard in self.architectures:
@@ -102,14 +97,13 @@ class Field(NamedTuple):
                 f"{span.file}:{span.line}: cannot read '{' '.join(text.split())[:200]}' in {self.name}",
                 hint="write 'name (>= version) [architectures] <profiles>', with commas between relations",
             )
-        profiles = re.findall(r"<([^<>]+)>", match["profiles"])
         return Alternative(
             name=match["name"],
             qualifier=match["qualifier"] or "",
             operator=match["operator"] or "",
             version=match["version"] or "",
             architectures=tuple((match["architectures"] or "").split()),
-            profiles=tuple(tuple(terms.split()) for terms in profiles),
+            profiles=_formula(match["profiles"]),
             span=span,
             name_span=group_span(match, "name", span),
             version_span=group_span(match, "version", span) if match["version"] else None,
@@ -187,6 +181,21 @@ def parse_control(text: str, file: str = CONTROL) -> Control:
         line += match[0].count("\n")
         offset = match.end()
     return Control(file, text, tuple(Paragraph(tuple(fields.values())) for fields in paragraphs if fields))
+
+
+def profiles_allow(formula: str, profiles: Collection[str]) -> bool:
+    """Whether a restriction such as `<!nocheck> <cross>` holds. An empty one does."""
+    return _formula_holds(_formula(formula), profiles)
+
+
+def _formula(text: str) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(terms.split()) for terms in re.findall(r"<([^<>]+)>", text))
+
+
+def _formula_holds(formula: tuple[tuple[str, ...], ...], profiles: Collection[str]) -> bool:
+    return not formula or any(
+        all((term.lstrip("!") in profiles) != term.startswith("!") for term in terms) for terms in formula
+    )
 
 
 def group_span(match: re.Match[str], group: str, whole: Span) -> Span:

@@ -1,0 +1,206 @@
+"""debian/rules: the variables that it sets, and the commands that a build would run."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from pkgtools.core.edits import inside
+from pkgtools.core.findings import Unchecked
+from pkgtools.core.packaging import Certainty, Command, PathUse, Role, Variable
+from pkgtools.core.text import read_text
+from pkgtools.core.values import HOLE, Span, Text, Value
+from pkgtools.distros.debian.build import Build
+from pkgtools.distros.debian.dpkg_makefiles import dpkg_makefile
+from pkgtools.distros.debian.goals import ENTRY_POINTS, debhelper_targets, sub_make_goals
+from pkgtools.distros.debian.programs import programs
+from pkgtools.distros.debian.tree import Tree
+from pkgtools.syntax.bash import Script, run_script
+from pkgtools.syntax.make.expander import SelfReference
+from pkgtools.syntax.make.files import relative
+from pkgtools.syntax.make.interpreter import Interpreter
+from pkgtools.syntax.make.recipes import Recipe, Walker
+from pkgtools.syntax.make.text import computed, file_value, mask
+from pkgtools.syntax.make.variables import Definition
+
+RULES = "debian/rules"
+
+_PARAMETER = re.compile(r"(?<!\$)\$[({]?[1-9]")
+
+
+def _certainty(certain: bool) -> Certainty:
+    return Certainty.ALWAYS if certain else Certainty.MAYBE
+
+
+class Rules:
+    """Evaluates the file, and is the host that make's questions go to."""
+
+    def __init__(self, build: Build) -> None:
+        self.files: dict[str, str] = {}
+        self.variables: list[Variable] = []
+        self.commands: list[Command] = []
+        self.path_uses: list[PathUse] = []
+        self.unchecked: list[Unchecked] = []
+        self.stops: list[Unchecked] = []
+        self._build = build
+        self._tree = Tree(build.directory, build.root)
+        self._programs = programs(build)
+        self._asked: dict[Value, Script] = {}
+        environment = build.environment()
+        self._environment = {name: definition.body for name, definition in environment.items()}
+        self.make = Interpreter(self, environment)
+
+    def evaluate(self) -> None:
+        self.files[RULES] = text = read_text(inside(self._build.directory, RULES))
+        self.make.read(RULES, file_value(text, RULES))
+        self._run_goals()
+        self._list_variables()
+        for path, span, optional, certain in self.make.includes:
+            if mask(path).startswith("/") and not dpkg_makefile(mask(path), self._build):
+                role = Role.PROBED if optional else Role.READ
+                self.path_uses.append(PathUse(path, role, span, via="include", certainty=_certainty(certain)))
+        self.unchecked += self.make.expander.unchecked
+        for message, span, certain in self.make.expander.stops:
+            text = " ".join(message.masked.replace(HOLE, "...").split())
+            if certain:
+                self.stops.append(Unchecked(span, text))
+            else:
+                self.unchecked.append(Unchecked(span, f"under an unknown condition, make stops here: {text}"))
+
+    def glob(self, pattern: str) -> Sequence[str] | None:
+        return self._tree.glob(pattern)
+
+    def realpath(self, path: str) -> str | None:
+        return self._tree.realpath(path)
+
+    def read(self, path: str) -> str | None:
+        return self._tree.read(path)
+
+    def makefile(self, path: str, span: Span) -> Value | None:
+        if builtin := dpkg_makefile(path, self._build):
+            here = span._replace(end=span.start)
+            return Value(tuple(fragment._replace(span=here) for fragment in builtin.fragments))
+        text = self._tree.read(path)
+        if text is None:
+            return None
+        if path.startswith("/"):
+            # What a file of the chroot does is reported at the line that includes it.
+            return computed(file_value(text, path).masked, span)
+        name = posixpath.normpath(path)
+        self.files[name] = text
+        return file_value(text, name)
+
+    def shell(self, command: Value, span: Span) -> Value:
+        if command not in self._asked:
+            self._asked[command] = run_script(
+                relative(command),
+                self._shell_environment(),
+                root=self._build.root,
+                directory=self._build.directory,
+                programs=self._programs,
+            )
+        script = self._asked[command]
+        certain = not self.make.expander.doubts
+        # A $(shell) that fails does not stop make.
+        self.commands += [
+            replace(c, tolerant=True, certainty=c.certainty if certain else Certainty.MAYBE)
+            for c in script.commands
+        ]
+        return Value(
+            tuple(f if isinstance(f, Text) else f._replace(span=span) for f in script.output.fragments)
+        )
+
+    def _shell_environment(self) -> Mapping[str, Value]:
+        """Whether $(shell) sees the file's own exports depends on make's version, so those are unknown."""
+        table = self.make.variables.table
+        return {
+            name: value for name, value in self._environment.items() if name in table and not table[name].span
+        }
+
+    def _run_goals(self) -> None:
+        walker = Walker(self.make)
+        goals = [(goal, True) for goal in ENTRY_POINTS]
+        for goal, certain in goals:
+            for recipe in walker.walk(goal, certain):
+                commands = list(self._run(recipe))
+                self.commands += commands
+                for command in commands:
+                    found = debhelper_targets(command, self.make.rules.explicit, self._build)
+                    found += sub_make_goals(command, self.unchecked)
+                    sure = command.certainty is Certainty.ALWAYS and not command.tolerant
+                    goals += [(target, sure) for target in found if (target, sure) not in goals]
+        self.unchecked += walker.unreached()
+        for path, span, certain in walker.needed:
+            if mask(path).startswith("/"):
+                use = PathUse(path, Role.READ, span, via="prerequisite", certainty=_certainty(certain))
+                self.path_uses.append(use)
+
+    def _run(self, recipe: Recipe) -> Iterator[Command]:
+        if not recipe.lines:
+            return
+        expander, variables = self.make.expander, self.make.variables
+        names = [*variables.exports, *(variables.table if variables.export_all else ()), *recipe.own]
+        environment = {}
+        for name in dict.fromkeys(names):
+            definition = expander.lookup(name)
+            exported = name in recipe.exports or variables.is_exported(name)
+            if definition is None or exported is False:
+                continue
+            value = expander.variable(name) if definition.span else definition.body
+            environment[name] = value if exported else Value.unknown(f"{name} may be exported")
+            if name in recipe.own and definition.span:
+                certainty = _certainty(recipe.certain and bool(exported))
+                self.variables.append(Variable(name, value, definition.span, True, certainty, recipe.target))
+        for line in recipe.lines:
+            expander.budget.spend(line.span, 50, len(mask(line.script)) * 4)
+            script = run_script(
+                line.script,
+                environment,
+                root=self._build.root,
+                scope=recipe.target,
+                certainty=_certainty(line.certain),
+            )
+            self.variables += script.variables
+            self.unchecked += script.unchecked
+            yield from (replace(c, tolerant=True) if line.tolerant else c for c in script.commands)
+
+    def _list_variables(self) -> None:
+        variables = self.make.variables
+        final = [(name, definition, True) for name, definition in variables.table.items()]
+        possible = [(name, definition, False) for name, definition in self.make.possible]
+        listed = []
+        for name, definition, certain in final + possible:
+            if not definition.span or (not certain and not self._survives(name)):
+                continue
+            exported = variables.is_exported(name)
+            value = self._aside(name, definition)
+            if value is not None:
+                certainty = _certainty(certain and exported is not None)
+                listed.append(Variable(name, value, definition.span, exported is not False, certainty))
+        self.variables[:0] = listed
+
+    def _survives(self, name: str) -> bool:
+        """Whether what a doubtful branch assigned may still be there at the end."""
+        final = self.make.variables.table.get(name)
+        return bool(final and final.written.first_unknown)
+
+    def _aside(self, name: str, definition: Definition) -> Value | None:
+        """A variable's value, worked out without its effects; None for a function."""
+        expander = self.make.expander
+        if "recursive" in definition.flavors and _PARAMETER.search(mask(definition.body)):
+            return None
+        lists: Sequence[list] = (self.commands, expander.stops, expander.unchecked, self.make.includes)  # type: ignore[type-arg]
+        sizes = [len(items) for items in lists]
+        expander.span = definition.span or expander.span
+        expander.variables.begin()
+        expander.variables.set(name, definition)
+        try:
+            return expander.variable(name)
+        except SelfReference:
+            # Make minds only when it needs the value.
+            self.unchecked.append(Unchecked(expander.span, f"the recursive variable {name} refers to itself"))
+            return None
+        finally:
+            expander.variables.roll_back()
+            for items, size in zip(lists, sizes, strict=True):
+                del items[size:]

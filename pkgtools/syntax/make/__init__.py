@@ -1,0 +1,1 @@
+"""GNU make, evaluated without running anything. `interpreter.Interpreter` is the way in."""

@@ -1,0 +1,65 @@
+"""What each assignment operator makes of a variable."""
+
+from dataclasses import replace
+
+from pkgtools.core.values import Value
+from pkgtools.syntax.make.expander import Expander
+from pkgtools.syntax.make.functions import subst
+from pkgtools.syntax.make.lines import Assignment
+from pkgtools.syntax.make.text import is_empty, mask
+from pkgtools.syntax.make.variables import FILE, OVERRIDE, RECURSIVE, SIMPLE, UNDEFINED, Definition
+
+
+def assigned(expander: Expander, assignment: Assignment, old: Definition | None) -> Definition | None:
+    """The variable after the assignment: `old` itself where that changes nothing."""
+    origins = OVERRIDE if "override" in assignment.modifiers else FILE
+    new = None if "undefine" in assignment.modifiers else _new(expander, assignment, old, origins)
+    if old is None or new is old or origins == OVERRIDE or "override" not in old.origins:
+        return new
+    if old.origins == OVERRIDE:
+        return old
+    unknown = Value.unknown("an override under an unknown condition", old.span)
+    return Definition(unknown, SIMPLE | RECURSIVE | UNDEFINED, old.origins | FILE | UNDEFINED, old.span)
+
+
+def _new(
+    expander: Expander, assignment: Assignment, old: Definition | None, origins: frozenset[str]
+) -> Definition:
+    _, operator, body, _ = assignment
+    span = expander.span
+    if operator in (":=", "::="):
+        return Definition(expander.expand(body), SIMPLE, origins, span)
+    if operator == ":::=":
+        body = subst(Value.of("$"), Value.of("$$"), expander.expand(body))
+    elif operator == "!=":
+        body = expander.shell(expander.expand(body), span)
+    elif old and operator == "?=":
+        if "undefined" not in old.origins:
+            return old
+        flavors, origins = old.flavors - UNDEFINED | RECURSIVE, old.origins - UNDEFINED | origins
+        return replace(old, flavors=flavors, origins=origins, span=old.span or span)
+    elif old and operator == "+=":
+        return appended(expander, body, old, origins)
+    return Definition(body, RECURSIVE, origins, span)
+
+
+def appended(expander: Expander, body: Value, old: Definition, origins: frozenset[str]) -> Definition:
+    flavors = old.flavors - UNDEFINED | RECURSIVE if "undefined" in old.flavors else old.flavors
+    if old.for_target:
+        flavors = RECURSIVE
+    if flavors == SIMPLE:
+        body = expander.expand(body)
+    elif flavors != RECURSIVE and "$" in mask(body):
+        body = _now_or_later(expander, body)
+    if not body.fragments:
+        return old
+    if is_empty(old.body) and (old.for_target or not old.earlier):
+        return replace(old, body=body, flavors=flavors, origins=origins, span=expander.span)
+    return Definition(body, flavors, origins, expander.span, old)
+
+
+def _now_or_later(expander: Expander, body: Value) -> Value:
+    """Text that is added to a variable of unknown flavour, without the references whose time is unknown."""
+    unknown = Value.unknown("it is added to a variable whose flavour is not known", expander.span)
+    known = body.slice(0, mask(body).index("$"))
+    return known + unknown
