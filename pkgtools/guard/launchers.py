@@ -23,7 +23,7 @@ from pkgtools.guard.steps import Invocation
 _LARGEST_PACKET = 16384
 # How gcc, collect2, clang, nvcc and shells say that a program below them got SIGKILL.
 _KILLED = re.compile(
-    rb"^\S+ ?: .*(: Killed signal terminated program|: Killed \(program|terminated with signal 9\b"
+    rb"^\S+( error +)?: .*(: Killed signal terminated program|: Killed \(program|terminated with signal 9\b"
     rb"|unable to execute command: Killed|died due to signal 9\b|\d+ Killed  )|^Killed$",
     re.MULTILINE,
 )

@@ -108,11 +108,19 @@ class Scheduler:
                 admitted.append(job)
                 free -= need
             elif not blocked:
-                # Later steps may pass this one, but only into memory that it will not need.
                 blocked = True
-                passed_it = sum(self.need(other) for other in self.running if other.arrival > job.arrival)
-                free = min(free, budget - need - passed_it)
+                free = min(free, self._room_to_pass(job, budget))
         return admitted
+
+    def _room_to_pass(self, blocked: Job, budget: float) -> float:
+        """Later steps may pass a blocked one, but only into what will be spare when its turn comes."""
+        spare = budget - self.need(blocked)
+        ahead = [self.need(job) for job in self.running if job.arrival < blocked.arrival]
+        while ahead and sum(ahead) > spare:
+            ahead.pop(0)
+        return (
+            spare - sum(ahead) - sum(self.need(job) for job in self.running if job.arrival > blocked.arrival)
+        )
 
     def _waits_for_room(self, job: Job, now: float) -> bool:
         """Another program has taken the memory, and may give it back."""

@@ -78,25 +78,31 @@ class Recogniser:
         known = _COMPILER.fullmatch(name)
         named = bool(known) or name in self._names
         words = _with_response_files(invocation) if named else list(invocation.arguments)
-        # What comes from a pipe cannot be read twice, and its writer may be waiting for a turn too.
-        if not _NO_CODE_FLAGS.isdisjoint(words) or any(w == "-" or w.startswith(_STREAMS) for w in words):
+        output, source = _output(words), _source(words)
+        links = not source and any(word.endswith(_OBJECT_SUFFIXES) and word != output for word in words)
+        # To a linker, -E and -M mean something else.
+        if _uses_pipe(words) or not (links or _NO_CODE_FLAGS.isdisjoint(words)):
             return None
 
-        output, source = _output(words), _source(words)
-        compiles = "-c" in words or output.endswith(_OBJECT_SUFFIXES)
-        links = any(word.endswith(_OBJECT_SUFFIXES) and word != output for word in words)
-        if source and output and compiles:
+        compiles = source and output and ("-c" in words or output.endswith(_OBJECT_SUFFIXES))
+        if compiles:
             self._seen_compiling.add(name)
-        elif not (named and (source or output or links)) and not (
-            name in self._seen_compiling and output and links
-        ):
+        by_deed = compiles or (links and output and name in self._seen_compiling)
+        by_name = named and (source or output or links)
+        if not (by_deed or by_name):
             return None
+
         if source.endswith(_GPU_SUFFIXES) or (source and known and known["gpu"]) or "hip" in words:
             kind = Kind.GPU
         else:
             kind = Kind.HOST if source or "-c" in words else Kind.LINK
         file = os.path.normpath(os.path.join(invocation.directory, source or output or "a.out"))
         return Step(kind, file, output, invocation.directory)
+
+
+def _uses_pipe(words: Sequence[str]) -> bool:
+    """A pipe cannot be read twice, and its other end may be waiting for a turn too."""
+    return any(word == "-" or word.startswith(_STREAMS) for word in words)
 
 
 def _with_response_files(invocation: Invocation) -> list[str]:
