@@ -1,0 +1,219 @@
+"""Works back from hot functions, to all the code that can run into one whatever the CPU checks answer."""
+
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from pkgtools.audit.x86.flow import CPU, STATE, Event, Flow
+from pkgtools.audit.x86.program import Program
+from pkgtools.audit.x86.references import MAX_TABLE, Use
+
+_DISPATCHER = 1024  # bytes
+
+
+@dataclass
+class Spread:
+    """`exposed` maps each function or table to those through which it is exposed; a hot function, to itself."""
+
+    program: Program
+    # Take a test of any flag for a CPU check. A kernel is more likely guarded in a way that was missed than leaked.
+    cautious: bool
+    # Follow vtables and, unless cautious, other function pointers.
+    pointers: bool
+    # Exposed for other reasons. They close the other side of a CPU check, but are not spread again.
+    also: Container[int] = ()
+    # Looking into functions is slow. A first run takes most as unguarded; a second is exact within what matters.
+    within: Container[int] | None = None
+    elsewhere: Container[int] = ()  # what the first run found outside that
+    exposed: dict[int, list[int]] = field(default_factory=dict)
+    _hot_throughout: set[int] = field(default_factory=set)
+
+    def run(self, hot: Iterable[int]) -> None:
+        pending: deque[int] = deque()
+        for function in hot:
+            if self.within is not None and function not in self.within:
+                continue
+            if self.within is None or not self.program.checks.is_aware(function):
+                self._hot_throughout.add(function)
+            elif self._blame(function) != function:
+                continue
+            self.exposed[function] = [function]
+            pending.append(function)
+        while pending:
+            callee = pending.popleft()
+            for user, through in self._exposed_by(callee):
+                if user not in self.exposed:
+                    self.exposed[user] = []
+                    pending.append(user)
+                if through not in self.exposed[user][-8:]:
+                    self.exposed[user].append(through)
+
+    def _exposed_by(self, callee: int) -> Iterator[tuple[int, int]]:
+        program = self.program
+        # What bears an ISA's name is for its callers to guard; only a plain call can show that they do not.
+        if (self.pointers or not self.cautious) and program.names_an_isa(callee):
+            return
+        uses = program.references.uses(callee)
+        exact = self.within is not None
+        takers = (
+            use.user for use in uses if not use.is_call and (exact or not self._is_slow_to_judge(use.user))
+        )
+        dispatched = self.pointers and any(map(self._is_aware, takers))
+        for use in uses:
+            if not (use.is_call or self.pointers) or not self._concerns(use.user):
+                continue
+            through: int | None = callee
+            if not exact and self._is_slow_to_judge(use.user):
+                through = (
+                    callee if use.is_call or not self.cautious or not program.image.is_code(callee) else None
+                )
+            elif self._is_aware(use.user):
+                through = self._blame_choice(use.user) if self.pointers else self._blame(use.user)
+            elif use.is_call and self.cautious and exact:
+                through = self._blame(use.user)
+            elif not use.is_call and (dispatched or not self._is_plain_use(use, callee)):
+                through = None
+            if through is not None:
+                yield use.user, through
+
+    def _concerns(self, user: int) -> bool:
+        if user in self._hot_throughout or (self.within is not None and user not in self.within):
+            return False
+        # A kernel may use whatever it likes; if it is exposed itself, the cautious run says so.
+        is_kernel = self.program.hot.functions.get(user, False) or self.program.names_an_isa(user)
+        return not is_kernel or (self.cautious and not self.pointers)
+
+    def _is_slow_to_judge(self, user: int) -> bool:
+        """Dispatchers are short and plain. Kernels and long functions can wait until they are known to matter."""
+        program = self.program
+        if not program.image.is_code(user):
+            return False
+        return (
+            program.image.size(user) > _DISPATCHER
+            or user in program.hot.functions
+            or program.names_an_isa(user)
+        )
+
+    def _is_aware(self, user: int) -> bool:
+        return self.program.image.is_code(user) and self.program.checks.is_aware(user)
+
+    def _is_plain_use(self, use: Use, target: int) -> bool:
+        """Whether the address is taken to be called, not to be offered to a dispatcher."""
+        image = self.program.image
+        if not image.is_code(use.user):
+            return not self.cautious or image.is_vtable(use.user)
+        if self.cautious and image.is_code(target):
+            return False
+        if self.within is None:
+            return True
+        flow = self.program.checks.flow(use.user)
+        if flow is None or self._shares_data_with_checks(flow):
+            return False
+        guards = CPU | STATE if self.cautious else CPU
+        return (
+            self._play(flow, guards, lambda index, event: event.target in (target, target - 16)) is not None
+        )
+
+    def _shares_data_with_checks(self, flow: Flow) -> bool:
+        image, references = self.program.image, self.program.references
+        data = {e.target for events in flow.events.values() for e in events if not e.is_call}
+        variables = (
+            at for at in data if not image.is_code(at) and not image.is_vtable(at) and at < image.end
+        )
+        return any(
+            self._is_aware(user) for at in variables for user in references.functions_near(at - 4, at + 1)
+        )
+
+    def _blame(self, function: int) -> int | None:
+        """The callee, or the function itself, that cannot be avoided."""
+        flow = self.program.checks.flow(function)
+        if flow is None:
+            return None
+
+        def is_exposed(index: int, event: Event) -> bool:
+            # A callee that is told about the CPU may do the checking.
+            checked = event.told_of_cpu and event.target not in self.program.hot.functions
+            return (
+                event.is_call and not checked and event.target != function and self._is_exposed(event.target)
+            )
+
+        own = function if function in self.program.hot.functions and not self.pointers else None
+        blamed = self._play(flow, CPU | STATE if self.cautious else CPU, is_exposed, own)
+        return blamed if blamed in self.exposed or blamed == own else None
+
+    def _blame_choice(self, function: int) -> int | None:
+        """In code that picks an implementation: the fallback, if that is exposed like all the others."""
+        image, flow = self.program.image, self.program.checks.flow(function)
+        if flow is None:
+            return None
+        taken = {self._choice(e.target) for events in flow.events.values() for e in events if not e.is_call}
+        choices = {choice for choice in taken if choice is not None and choice != function}
+        if len(choices) == 1 and not image.is_vtable(table := min(choices)):
+            choices = set(self._entries(table))
+        if len(choices) > 1 and all(map(self._is_exposed, choices)):
+            blamed: int | None = min(choices, key=self._rank)
+        else:
+            blamed = self._play(
+                flow,
+                CPU,
+                lambda index, e: bool(flow.controls[index]) and e.is_call and self._is_exposed(e.target),
+            )
+        return blamed if blamed in self.exposed else None
+
+    def _choice(self, address: int) -> int | None:
+        image = self.program.image
+        if image.is_code(address):
+            return address
+        if not image.pointers.between(address, address + 8) and image.is_vtable(address + 16):
+            address += 16
+        return address if address in self.exposed or any(True for _ in self._entries(address)) else None
+
+    def _entries(self, table: int) -> Iterator[int]:
+        image = self.program.image
+        for slot in range(table, table + MAX_TABLE, 8):
+            values = image.pointers.between(slot, slot + 8)
+            if not values or not image.is_code(values[0]) or slot in image.pointers.got:
+                return
+            yield values[0]
+
+    def _is_exposed(self, address: int) -> bool:
+        return address in self.exposed or address in self.also or address in self.elsewhere
+
+    def _rank(self, address: int) -> tuple[bool, bool, bool, bool]:
+        """Of the sides of a CPU check, the fallback is the one that looks least like a kernel."""
+        program = self.program
+        return (
+            program.names_an_isa(address),
+            not program.is_shared_copy(address),
+            program.hot.functions.get(address, False),
+            address not in self.exposed,
+        )
+
+    def _play(
+        self, flow: Flow, guards: int, counts: Callable[[int, Event], bool], own: int | None = None
+    ) -> int | None:
+        """What the function cannot avoid, if its input is the worst and every guard answers for the best.
+
+        A guard protects only if one of its sides is safe, so it does not matter which side means "supported".
+        """
+        unavoidable: dict[int, int] = {}
+        hot = self.program.isa.hot
+        for index, events in flow.events.items():
+            if index in flow.gated:
+                continue
+            if own is not None and any(x.code in hot for x in flow.blocks[index].instructions):
+                unavoidable[index] = own
+            elif targets := [event.target for event in events if counts(index, event)]:
+                unavoidable[index] = targets[0]
+        order = sorted(flow.events.keys() - flow.gated, reverse=True)
+        progress = bool(unavoidable)
+        while progress and 0 not in unavoidable:
+            progress = False
+            for index in order:
+                sides = flow.blocks[index].successors
+                lost = [unavoidable[side] for side in sides if side in unavoidable]
+                is_guard = flow.branches.get(index, 0) & guards
+                if lost and index not in unavoidable and (len(lost) == len(sides) or not is_guard):
+                    unavoidable[index] = min(lost, key=self._rank) if len(set(lost)) > 1 else lost[0]
+                    progress = True
+        return unavoidable.get(0)

@@ -1,0 +1,108 @@
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from pkgtools.cli import output
+from pkgtools.cli.options import format_option, split_list
+from pkgtools.core.errors import PkgtoolsError
+
+_EXTRA = ("archspec", "elftools", "iced_x86", "numpy")
+_LONG_FILE = 32 << 20
+_LOG_SECONDS = 5
+
+
+@click.command("audit")
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@click.option(
+    "--baseline",
+    metavar="LEVEL",
+    help="The oldest CPU: x86-64 to x86-64-v4, a name such as znver2, or a saved /proc/cpuinfo. "
+    "Default: the recipe's, else x86-64.",
+)
+@click.option(
+    "--gpu-targets", metavar="LIST", help="GPUs that must work, such as gfx1100,8.6. Default: the recipe's."
+)
+@format_option()
+def command(
+    files: tuple[Path, ...], baseline: str | None, gpu_targets: str | None, output_format: str
+) -> None:
+    """Find CPU instructions and GPU targets that users' machines lack, and traps at load time.
+
+    FILE is an ELF file, a folder, a wheel, a .deb or a .pkg.tar.*. Nothing in it is run.
+    The recipe is the pkgtools.toml of the current folder, if there is one.
+
+    \b
+    Examples:
+      pkgtools audit dist/*.whl --baseline x86-64-v3
+      pkgtools audit ../librocfft0_*.deb --gpu-targets gfx1100,gfx90a
+      pkgtools audit build/lib --baseline old-server.cpuinfo --format json
+    """
+    try:
+        from pkgtools.audit.baseline import DEFAULT
+        from pkgtools.audit.run import audit
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _EXTRA:
+            raise
+        raise PkgtoolsError(
+            f"audit needs the libraries of the 'audit' extra, and {error.name} is not installed",
+            hint="in a checkout of pkgtools, run: pip install '.[audit]'; "
+            "or add them where it is installed: pip install archspec iced-x86 numpy pyelftools",
+        ) from error
+    from pkgtools.audit.promises import Promises, recipe_promises
+    from pkgtools.report.audit import audit_json, audit_text
+
+    if gpu_targets is not None and not split_list(gpu_targets):
+        raise PkgtoolsError("--gpu-targets is empty", hint="give a value, or leave it out")
+    recipe = recipe_promises(Path()) if baseline is None or gpu_targets is None else Promises()
+    if baseline is None and recipe.baseline:
+        output.note(f"baseline {recipe.baseline}, from {recipe.source}")
+    if gpu_targets is None and recipe.gpu_targets:
+        output.note(f"GPU targets {' '.join(recipe.gpu_targets)}, from {recipe.source}")
+    progress = _Progress()
+    try:
+        result = audit(
+            files,
+            (recipe.baseline or DEFAULT) if baseline is None else baseline,
+            recipe.gpu_targets if gpu_targets is None else split_list(gpu_targets),
+            every_vendor=gpu_targets is not None,
+            progress=progress,
+        )
+    finally:
+        progress.clear()
+    if output_format == "json":
+        output.result_json(audit_json(result))
+    else:
+        output.result(audit_text(result))
+    if result.report.failed():
+        sys.exit(1)
+
+
+class _Progress:
+    """A terminal gets one line that is redrawn; a log gets a line for a large file, or every few seconds."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, name: str, size: int, count: int) -> None:
+        from shutil import get_terminal_size
+
+        from pkgtools.core.sizes import format_size
+        from pkgtools.report.findings import printable
+
+        large = size >= _LONG_FILE
+        line = printable(
+            f"[{count + 1}] auditing {Path(name).name}" + (f" ({format_size(size)})" if large else "")
+        )
+        if sys.stderr.isatty():
+            click.echo(f"\r\x1b[K{line[: get_terminal_size().columns - 1]}", err=True, nl=False)
+        elif large or time.monotonic() - self._last > _LOG_SECONDS:
+            output.note(line)
+            self._last = time.monotonic()
+
+    def clear(self) -> None:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)
