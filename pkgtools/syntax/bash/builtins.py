@@ -11,7 +11,7 @@ from pkgtools.syntax.bash.conditions import run_test
 from pkgtools.syntax.bash.declarations import declare
 from pkgtools.syntax.bash.expansion import Field
 from pkgtools.syntax.bash.files import FOLDER
-from pkgtools.syntax.bash.flow import Jump, Landing
+from pkgtools.syntax.bash.flow import Jump
 from pkgtools.syntax.bash.parser import DECLARATIONS
 from pkgtools.syntax.bash.programs import is_known, run_program
 from pkgtools.syntax.bash.state import EMPTY, Binding, Spread, Status, first_unknown, spread_in
@@ -55,8 +55,6 @@ def _leave(name: str, shell: "Shell", arguments: Sequence[Value], span: Span) ->
     if landing is None:
         return 2
     status = _number(arguments, shell.status, span)
-    if name == "exit":
-        shell.exited_at = span
     raise Jump(landing, status if isinstance(status, Unknown) else status % 256)
 
 
@@ -84,14 +82,16 @@ def _source(shell: "Shell", arguments: Sequence[Value], span: Span) -> Status:
     script = shell.files.content(arguments[0], shell.state.in_folder)
     if unknown := script.first_unknown:
         return shell.give_up(f"`source` cannot be followed: {unknown.reason}", span)
-    outer = shell.state.arguments
+    outer, recording = shell.state.arguments, shell.record.enabled
     shell.state.arguments = arguments[1:] or outer
-    landing = Landing()
-    with shell.within(shell.mode._replace(on_return=landing)):
-        status = shell.flow.until(landing, partial(shell.evaluate, script, span))
-    if arguments[1:]:
-        shell.state.arguments = outer
-    return status
+    # What a script of the root does is not the package's to answer for.
+    shell.record.enabled &= script.span is not None
+    try:
+        return shell.returnable(partial(shell.evaluate, script, span))
+    finally:
+        shell.record.enabled = recording
+        if arguments[1:]:
+            shell.state.arguments = outer
 
 
 def _unset(shell: "Shell", arguments: Sequence[Value], span: Span) -> Status:

@@ -37,7 +37,7 @@ class Files:
         self.directory = directory and Path(os.path.realpath(directory))
         self.root = root
         self.budget = Budget()
-        self.texts: dict[str, str] = {}  # every file that was read, by the name that its spans use
+        self.texts: dict[str, str] = {}  # the package's files that were read, by the name that its spans use
         self.disturbed = False  # the script may have changed files of the package
         self.missing_is_unknown = False  # the folder holds only part of what the script will find
         self._pipes: dict[Unknown, Value] = {}
@@ -49,7 +49,7 @@ class Files:
         return Value((name,))
 
     def content(self, name: Value, in_folder: bool) -> Value:
-        """A file's text, with spans into it; wholly unknown if it cannot be read."""
+        """A file's text, with spans if it is the package's; wholly unknown if it cannot be read."""
         if len(name.fragments) == 1 and (unknown := name.first_unknown) in self._pipes:
             return self._pipes[unknown]
         if name.text == "/dev/null":
@@ -60,13 +60,12 @@ class Files:
                 self.texts[key] = self.texts.get(key) or read_text(path)
             except PkgtoolsError as error:
                 return Value.unknown(error.message, name.span)
-        elif self.root and (inside := self._in_root(name)) and (data := self.root.read(inside)) is not None:
-            key = inside
-            self.texts[key] = decode(data).text
-        else:
-            return Value.unknown(f"{_shown(name)} cannot be read here", name.span)
-        self.budget.handle(len(self.texts[key]) // 16)
-        return file_value(key, self.texts[key])
+            self.budget.handle(len(self.texts[key]) // 16)
+            return file_value(key, self.texts[key])
+        if self.root and (inside := self._in_root(name)) and (data := self.root.read(inside)) is not None:
+            self.budget.handle(len(data) // 16)
+            return Value.of(decode(data).text)
+        return Value.unknown(f"{_shown(name)} cannot be read here", name.span)
 
     def test(self, operator: str, name: Value, in_folder: bool) -> bool | Unknown:
         unknown = Unknown(f"`{operator} {_shown(name)}` depends on the files at build time", name.span)

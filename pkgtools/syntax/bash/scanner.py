@@ -192,7 +192,10 @@ class Scanner(ABC):
         escaped = _IN_DOUBLE_QUOTES if escapable == _IN_DOUBLE_QUOTES else IN_HERE_DOCUMENT
         fragments: list[Fragment] = []
         start = self.position
-        while match := _next_of("\\`").search(self.text, self.position):
+        while True:
+            match = _next_of("\\`").search(self.text, self.position)
+            if not match:
+                self.fail("the closing ` is missing", opened)
             if match[0] == "`":
                 self.position = match.end()
                 span = self.source.span(opened, self.position)
@@ -202,7 +205,6 @@ class Scanner(ABC):
             if self.text[match.end() : self.position] in escaped:
                 fragments += self.source.fragments(start, match.start())
                 start = match.end()
-        self.fail("the closing ` is missing", opened)
 
     def _dollar(self, escapable: str | None) -> list[Part] | None:
         opened = self.position - 1

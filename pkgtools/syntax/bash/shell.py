@@ -48,7 +48,7 @@ class Shell:
         self.state = State()
         self.status: Status = 0
         self.substitution_status: Status = 0
-        self.exited_at: Span | None = None  # the latest `exit` that was evaluated
+        self.exit_reached: bool | Unknown = False  # whether the latest outermost command ended in `exit`
         self.mode = Mode()
         self.budget = files.budget = Budget()
         self.flow = Flow(self)
@@ -66,11 +66,27 @@ class Shell:
     def start(self, run: Run) -> Status:
         """Run something as the outermost command."""
         landing = Landing(failure_is_fatal=True)
+
+        def to_the_end() -> Status:
+            self.exit_reached = True
+            status = run()
+            self.exit_reached = landing.early[0].why if landing.early else False
+            return status
+
         try:
             with self.within(self.mode._replace(on_exit=landing)):
-                return self.flow.until(landing, run)
+                return self.flow.until(landing, to_the_end)
         except RecursionError:
             raise LimitError(self.budget.span, "this is nested too deeply") from None
+
+    def run_file(self, tree: nodes.Block) -> Status:
+        """Run a parsed file as the outermost `source`."""
+        return self.start(functools.partial(self.returnable, functools.partial(self.run, tree)))
+
+    def returnable(self, run: Run) -> Status:
+        landing = Landing()
+        with self.within(self.mode._replace(on_return=landing)):
+            return self.flow.until(landing, run)
 
     def run(self, node: nodes.Node) -> Status:
         self.budget.step()

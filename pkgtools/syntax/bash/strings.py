@@ -97,4 +97,4 @@ def hash_order(keys: list[str]) -> list[str]:
             digest = (digest * 16777619 ^ (byte if byte < 128 else byte - 256)) & 0xFFFFFFFF
         return digest % _BUCKETS
 
-    return sorted(reversed(keys), key=bucket)
+    return sorted(keys[::-1], key=bucket)

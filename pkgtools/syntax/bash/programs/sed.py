@@ -112,7 +112,7 @@ class _Editor:
         self._count = len(lines)
         printed: list[str] = []
         last_printed = 0
-        for self._number, self._line in enumerate(lines, 1):  # noqa: B020
+        for self._number, self._line in enumerate(lines, 1):
             before = len(printed)
             ending = self._cycle(printed)
             if ending != "d" and not quiet:

@@ -1,0 +1,79 @@
+"""The shell in which makepkg reads a PKGBUILD."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pkgtools.core.root import Root
+from pkgtools.core.values import Value
+from pkgtools.syntax.bash.files import FOLDER, Files
+from pkgtools.syntax.bash.shell import Shell
+from pkgtools.syntax.bash.state import first_unknown, scalar, spread_in
+
+_Result = tuple[Value, int | None] | None
+
+# What makepkg, makepkg.conf or any login sets. All else counts as unset, as it is in a clean chroot.
+_FROM_THE_MACHINE = re.compile(
+    r"CHOST|(?:DEBUG_)?(?:C|CPP|CXX|F|FC|LD|LTO|RUST|MAKE|D)FLAGS|NPROC|DLAGENTS|VCSCLIENTS|BUILDENV|OPTIONS"
+    r"|INTEGRITY_CHECK|STRIP_\w+|(?:MAN|DOC|LIB)_DIRS|PURGE_TARGETS|DBGSRCDIR|COMPRESS[A-Z0-9]+|(?:PKG|SRC)EXT"
+    r"|(?:PKG|SRC|SRCPKG|LOG)DEST|BUILD(?:DIR|FILE|SCRIPT|TOOL|TOOLVER)|PACKAGER|GPGKEY|PACMAN(?:_\w+)?"
+    r"|MAKEPKG_\w+|LIBMAKEPKG_\w+|LIBRARY|SOURCE_DATE_EPOCH|TEXTDOMAIN(?:DIR)?|COMMAND_MODE|E_[A-Z_]+|ARGLIST"
+    r"|USER|LOGNAME|LANG|LANGUAGE|LC_[A-Z]+|TERM|TMPDIR|XDG_\w+|makepkg_version|confdir|lib|signal"
+    r"|ASDEPS|CLEAN(?:BUILD|UP)|DEP_BIN|FORCE|GENINTEG|HOLDVER|IGNOREARCH|INFAKEROOT|INSTALL|LOGGING|NEEDED"
+    r"|NO(?:ARCHIVE|BUILD|DEPS|EXTRACT)|(?:BUILD|CHECK|PKG|PKGVER|PREPARE)FUNC|PACKAGELIST|PKGLIST|PRINTSRCINFO"
+    r"|REPKG|REPRODUCIBLE|RMDEPS|SIGNPKG|SKIP(?:CHECKSUMS|PGPCHECK)|SOURCEONLY|SPLITPKG|VERIFYSOURCE"
+    r"|known_hash_algos|pkgbuild_schema_\w+|(?:packaging|build)_options"
+)
+# makepkg's own functions, which no chroot has as programs.
+MAKEPKG_FUNCTIONS = frozenset(
+    {"msg", "msg2", "plain", "plainerr", "warning", "error", "in_array", "cd_safe", "get_full_version"}
+    | {"check_option", "check_buildoption", "check_buildenv", "get_filename", "get_filepath", "get_protocol"}
+    | {"get_url", "get_uri_fragment", "get_pkg_arch", "have_function", "array_build", "is_array"}
+)
+
+
+def comes_from_the_machine(name: str) -> bool:
+    return _FROM_THE_MACHINE.fullmatch(name) is not None
+
+
+def makepkg_shell(directory: Path | None, arch: str, root: Root | None = None) -> Shell:
+    programs = {
+        **dict.fromkeys(("warning", "error", "plainerr"), _silent),
+        "arch": partial(_machine, arch, ()),
+        "uname": partial(_machine, arch, ("-m",)),
+        "in_array": _in_array,
+        "vercmp": _vercmp,
+    }
+    shell = Shell(Files(directory, root), programs)
+    shell.is_inherited = comes_from_the_machine
+    shell.state.in_folder = True
+    folder = scalar(Value((FOLDER,)))
+    shell.state.scopes[0].update(CARCH=scalar(Value.of(arch), "x"), startdir=folder, PWD=folder)
+    return shell
+
+
+def _silent(arguments: Sequence[Value]) -> _Result:
+    return Value(), 0
+
+
+def _machine(arch: str, wanted: tuple[str, ...], arguments: Sequence[Value]) -> _Result:
+    # On 32-bit ARM the kernel's name for the machine is not pacman's.
+    if tuple(argument.masked for argument in arguments) != wanted or arch.startswith("arm"):
+        return None
+    return Value.of(arch + "\n"), 0
+
+
+def _in_array(arguments: Sequence[Value]) -> _Result:
+    texts = [argument.text for argument in arguments]
+    if not texts or texts[0] is None or spread_in(arguments[:1]):
+        return Value(), None
+    return Value(), 0 if texts[0] in texts[1:] else None if None in texts else 1
+
+
+def _vercmp(arguments: Sequence[Value]) -> _Result:
+    from pkgtools.core.pacman_version import compare
+
+    if len(arguments) != 2 or first_unknown(arguments) or arguments[0].masked.startswith("-"):
+        return None
+    return Value.of(f"{compare(arguments[0].masked, arguments[1].masked)}\n"), 0

@@ -1,0 +1,157 @@
+"""A PKGBUILD's build, read without running any of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from pkgtools.core.findings import Unchecked
+from pkgtools.core.packaging import BuildContext, Dependency, Packaging
+from pkgtools.core.root import Root
+from pkgtools.core.text import read_text
+from pkgtools.core.values import Span, Value
+from pkgtools.distros.arch.environment import MAKEPKG_FUNCTIONS, comes_from_the_machine, makepkg_shell
+from pkgtools.distros.arch.pkgbuild import WHOLE_FILE, Pkgbuild, pkgbuild_path, read_pkgbuild
+from pkgtools.distros.arch.profile import Profile, read_profile
+from pkgtools.distros.arch.schema import pacman_arch, parse_relation
+from pkgtools.distros.roles import path_uses
+from pkgtools.syntax.bash.shell import Shell
+from pkgtools.syntax.bash.state import EMPTY, scalar
+
+# Names that a toolchain's script in /etc/profile.d may set.
+_FROM_A_PROFILE = re.compile(r"[A-Z][A-Z0-9_]*(?:_HOME|_PATH|ROOT|_CCBIN)")
+
+
+def read_dependencies(directory: Path, context: BuildContext) -> tuple[Dependency, ...]:
+    """What makepkg installs for this architecture; checkdepends only if check() will run."""
+    return _dependencies(read_pkgbuild(directory, pacman_arch(context.arch)), context)
+
+
+def read_packaging(directory: Path, context: BuildContext, root: Root | None = None) -> Packaging:
+    """What the package's build needs and does. Without a root, questions about the chroot stay unknown."""
+    profile = read_profile(root)
+    shell = makepkg_shell(directory, pacman_arch(context.arch), root)
+    shell.state.scopes[0].update({v.name: scalar(v.value, "x") for v in profile.variables})
+    shell.is_inherited = partial(_is_inherited, profile)
+    pkgbuild = Pkgbuild(read_text(pkgbuild_path(directory)), shell)
+    name = _text(pkgbuild, "pkgbase") or _text(pkgbuild, "pkgname") or directory.absolute().name
+    unchecked = [*_unknown_dependencies(pkgbuild, context), *_run_functions(pkgbuild, name, context)]
+    record = shell.record
+    variables = tuple(dict.fromkeys(record.variables))
+    commands = tuple(dict.fromkeys(c for c in record.commands if c.words[0].masked not in MAKEPKG_FUNCTIONS))
+    search_path = [variable for variable in profile.variables if variable.name == "PATH"]
+    return Packaging(
+        family="arch",
+        directory=directory,
+        name=name,
+        version=_version(pkgbuild),
+        dependencies=_dependencies(pkgbuild, context),
+        variables=(*profile.variables, *variables),
+        commands=commands,
+        path_uses=path_uses([*search_path, *variables], commands),
+        unchecked=tuple(dict.fromkeys((*record.unchecked, *unchecked))),
+        files={**shell.files.texts, **pkgbuild.files},
+    )
+
+
+def _is_inherited(profile: Profile, name: str) -> bool:
+    return comes_from_the_machine(name) or (not profile.is_complete and bool(_FROM_A_PROFILE.fullmatch(name)))
+
+
+def _text(pkgbuild: Pkgbuild, name: str) -> str | None:
+    return (pkgbuild.values(name) or (EMPTY,))[0].text
+
+
+def _version(pkgbuild: Pkgbuild) -> str | None:
+    epoch, pkgver, pkgrel = (_text(pkgbuild, name) for name in ("epoch", "pkgver", "pkgrel"))
+    if not pkgver or not pkgrel:
+        return None
+    return f"{epoch}:{pkgver}-{pkgrel}" if epoch and epoch.strip("0") else f"{pkgver}-{pkgrel}"
+
+
+def _runs_check(pkgbuild: Pkgbuild, context: BuildContext) -> bool:
+    return pkgbuild.has_function("check") and "nocheck" not in context.profiles
+
+
+def _dependency_arrays(pkgbuild: Pkgbuild, context: BuildContext) -> list[str]:
+    fields = ["depends", "makedepends", *["checkdepends"] * _runs_check(pkgbuild, context)]
+    return [name for field in fields for name in (field, f"{field}_{pacman_arch(context.arch)}")]
+
+
+def _dependencies(pkgbuild: Pkgbuild, context: BuildContext) -> tuple[Dependency, ...]:
+    found: dict[str, Dependency] = {}
+    for name in _dependency_arrays(pkgbuild, context):
+        values = list(pkgbuild.values(name))
+        if any(value.first_unknown for value in values):
+            # One that may be installed is taken as installed, so that its files raise no false error.
+            values += [
+                v for assignment in pkgbuild.assignments if assignment.name == name for v in assignment.values
+            ]
+        for value in values:
+            if text := value.text:
+                span = _entry_span(value) or pkgbuild.binding(name).span
+                found.setdefault(text, Dependency((parse_relation(text)._replace(span=span),), name))
+    return tuple(found.values())
+
+
+def _entry_span(value: Value) -> Span | None:
+    """All of the entry where it is written in one stretch, and else its first piece."""
+    span = value.span
+    for fragment in value.fragments[1:]:
+        following = fragment.span
+        if span and following and (following.file, following.start) == (span.file, span.end):
+            span = span._replace(end=following.end)
+    return span
+
+
+def _unknown_dependencies(pkgbuild: Pkgbuild, context: BuildContext) -> Iterator[Unchecked]:
+    for name in _dependency_arrays(pkgbuild, context):
+        for unknown in filter(None, (value.first_unknown for value in pkgbuild.values(name))):
+            if unknown[:] != (pkgbuild.opaque or ())[:]:
+                span = unknown.span or pkgbuild.binding(name).span or WHOLE_FILE
+                yield Unchecked(span, f"part of {name} cannot be known: {unknown.reason}")
+
+
+def _run_functions(pkgbuild: Pkgbuild, base: str, context: BuildContext) -> list[Unchecked]:
+    """Follows makepkg through the build, with devtools' layout. Gives what it had to leave out."""
+    shell = pkgbuild.shell
+    shell.assume_success = True
+    shell.state.options |= {"extglob"}
+    variables = shell.state.scopes[0]
+    variables["srcdir"] = scalar(Value.of(f"/build/{base}/src"))
+    variables["pkgdir"] = scalar(Value.of(f"/build/{base}/pkg/{base}"))
+    variables["pkgbase"] = scalar((pkgbuild.values("pkgbase") or pkgbuild.values("pkgname") or (EMPTY,))[0])
+    # package() runs in a second makepkg, under fakeroot, which has read only the top level.
+    for_packaging = shell.state.copy()
+    steps = ["prepare", "pkgver", "build", *["check"] * _runs_check(pkgbuild, context)]
+    unchecked = [entry for step in steps for entry in _run(shell, step)]
+    names = pkgbuild.values("pkgname")
+    for function, pkgname in _package_functions(names, list(for_packaging.functions)):
+        shell.state = for_packaging.copy()
+        shell.budget.handle(shell.state.size // 4)
+        shell.state.scopes[0]["pkgname"] = scalar(pkgname)
+        shell.state.scopes[0]["pkgdir"] = scalar(Value.of(f"/build/{base}/pkg/") + pkgname)
+        unchecked += _run(shell, function)
+    return unchecked
+
+
+def _package_functions(names: Sequence[Value], functions: Sequence[str]) -> list[tuple[str, Value]]:
+    known = {f"package_{name.text}": name for name in names if name.text is not None}
+    if len(known) < len(names):
+        known = {
+            f: Value.of(f.removeprefix("package_")) for f in functions if f.startswith("package_")
+        } | known
+    return [("package", names[0] if names else EMPTY), *known.items()]
+
+
+def _run(shell: Shell, name: str) -> list[Unchecked]:
+    function = shell.state.functions.get(name)
+    if function is None:
+        return []
+    shell.record.scope = name
+    shell.state.in_folder = False
+    shell.state.scopes[0].pop("PWD", None)
+    shell.start(partial(shell.call, function))
+    if shell.exit_reached is True:
+        return [Unchecked(shell.budget.span, f"{name}() exits here, so the rest of it was not read")]
+    return []

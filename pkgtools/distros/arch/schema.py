@@ -1,0 +1,41 @@
+"""The variables that makepkg knows, in the order in which .SRCINFO lists them."""
+
+import re
+
+from pkgtools.core.packaging import Relation
+
+PKGBUILD = "PKGBUILD"
+DEFAULT_ARCH = "x86_64"
+
+CHECKSUMS = tuple(
+    f"{name}sums" for name in ("ck", "md5", "sha1", "sha224", "sha256", "sha384", "sha512", "b2")
+)
+STRINGS = ("pkgdesc", "pkgver", "pkgrel", "epoch", "url", "install", "changelog")
+ARRAYS = (
+    *("arch", "groups", "license", "checkdepends", "makedepends", "depends", "optdepends", "provides"),
+    *("conflicts", "replaces", "noextract", "options", "backup", "source", "validpgpkeys", *CHECKSUMS),
+)
+# These may carry an architecture as a suffix.
+ARCH_ARRAYS = (
+    *("source", "provides", "conflicts", "depends", "replaces", "optdepends", "makedepends", "checkdepends"),
+    *CHECKSUMS,
+)
+# A package function may set these.
+OVERRIDABLE = frozenset(
+    {"pkgdesc", "url", "install", "changelog", "arch", "groups", "license", "depends", "optdepends"}
+    | {"provides", "conflicts", "replaces", "options", "backup"}
+)
+
+_PACMAN_ARCHES = {"amd64": "x86_64", "arm64": "aarch64", "armhf": "armv7h", "i386": "i686"}
+_RELATION = re.compile(r"([^<>=]*)(<=|>=|[<>=]|)(.*)", re.DOTALL)
+
+
+def pacman_arch(name: str) -> str:
+    """An architecture in either family's spelling, as CARCH."""
+    return _PACMAN_ARCHES.get(name, name)
+
+
+def parse_relation(text: str) -> Relation:
+    match = _RELATION.fullmatch(text)
+    assert match, "the pattern matches any text"
+    return Relation(match[1], match[2], match[3])

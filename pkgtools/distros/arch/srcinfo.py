@@ -1,0 +1,89 @@
+""".SRCINFO, byte for byte as `makepkg --printsrcinfo` writes it, without running the PKGBUILD."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.values import Span, Unknown, Value
+from pkgtools.distros.arch.pkgbuild import Pkgbuild, UnknownValueError, known, parse_pkgbuild
+from pkgtools.distros.arch.refusals import refusals
+from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, DEFAULT_ARCH, OVERRIDABLE, STRINGS
+
+# What [[:space:]] holds in a UTF-8 locale; a no-break space is not among them.
+_SPACES = re.compile("[ \t-\r\u1680\u2000-\u2006\u2008-\u200a\u2028\u2029\u205f\u3000]+")
+
+
+def srcinfo_text(pkgbuild_text: str, directory: Path | None = None, arch: str = DEFAULT_ARCH) -> str:
+    """Raises PkgtoolsError, naming the line, where a value cannot be known or makepkg would refuse."""
+    return srcinfo_of(parse_pkgbuild(pkgbuild_text, directory, arch))
+
+
+def srcinfo_of(pkgbuild: Pkgbuild) -> str:
+    _check_top_level(pkgbuild)
+    # Whatever the file prints while it is read lands in front of makepkg's own output.
+    (printed,) = known("what the PKGBUILD prints", [Value(tuple(pkgbuild.shell.state.output))])
+    sections = [_base_section(pkgbuild), *(_package_section(pkgbuild, name) for name in pkgbuild.pkgnames)]
+    text = "\n".join("".join(section) for section in sections)
+    if refusal := next(refusals(pkgbuild), None):
+        raise _refused(*refusal)
+    return printed + text
+
+
+def missing_files(pkgbuild: Pkgbuild, directory: Path) -> list[str]:
+    """The install and changelog files that the metadata names and the folder lacks."""
+    sections = [
+        {name: pkgbuild.values(name) for name in STRINGS},
+        *map(pkgbuild.overrides, pkgbuild.pkgnames),
+    ]
+    values = (
+        value for section in sections for name in ("install", "changelog") for value in section.get(name, ())
+    )
+    return sorted({text for value in values if (text := value.text) and not os.path.isfile(directory / text)})
+
+
+def _refused(span: Span, problem: str) -> PkgtoolsError:
+    return PkgtoolsError(f"{span.file}:{span.line}: {problem}", hint="mend it; makepkg refuses this too")
+
+
+def _check_top_level(pkgbuild: Pkgbuild) -> None:
+    shell = pkgbuild.shell
+    if pkgbuild.opaque:
+        raise UnknownValueError("the metadata", pkgbuild.opaque)
+    if isinstance(shell.exit_reached, Unknown):
+        raise UnknownValueError("whether the PKGBUILD exits early", shell.exit_reached)
+    if shell.exit_reached:
+        raise _refused(shell.budget.span, "the PKGBUILD exits here")
+    if not isinstance(pkgbuild.status, Unknown) and pkgbuild.status:
+        raise _refused(shell.budget.span, "the PKGBUILD ends with a command that fails")
+
+
+def _entries(name: str, texts: Iterable[str]) -> Iterator[str]:
+    for text in texts:
+        yield f"\t{name} = {_SPACES.sub(' ', text).strip(' ')}\n"
+
+
+def _per_arch(arches: Sequence[str]) -> list[str]:
+    return [f"{name}_{arch}" for arch in arches if arch != "any" for name in ARCH_ARRAYS]
+
+
+def _base_section(pkgbuild: Pkgbuild) -> Iterator[str]:
+    yield f"pkgbase = {pkgbuild.pkgbase}\n"
+    for name in STRINGS:
+        yield from _entries(name, filter(None, [pkgbuild.string(name)]))
+    for name in (*ARRAYS, *_per_arch(pkgbuild.strings("arch"))):
+        yield from _entries(name, pkgbuild.strings(name))
+
+
+def _package_section(pkgbuild: Pkgbuild, pkgname: str) -> Iterator[str]:
+    yield f"pkgname = {pkgname}\n"
+    overrides = pkgbuild.override_bindings(pkgname)
+
+    def texts(name: str) -> tuple[str, ...]:
+        return known(f"{name} of {pkgname}", overrides[name].values, overrides[name].span)
+
+    plain = (name for name in (*STRINGS, *ARRAYS) if name in OVERRIDABLE or name == "checkdepends")
+    for name in (*plain, *_per_arch(texts("arch") if "arch" in overrides else pkgbuild.strings("arch"))):
+        if name in overrides:
+            yield from _entries(name, texts(name) or [""])
