@@ -16,6 +16,7 @@ class Chroot:
     """A directory or tarball, with its package database."""
 
     def __init__(self, path: Path, progress: Progress | None = None) -> None:
+        self.path = path
         self.description = str(path)
         self.tree = _open_tree(path, progress)
         self.installed = Installed(self.tree, self.description)

@@ -54,7 +54,7 @@ def open_roots(
     elif family == "debian" and not suite:
         raise PkgtoolsError("there is no chroot and no suite to check against", hint="give --suite or --root")
     stack = stack if stack and stack.origins else None
-    settings = Settings(distro or family, suite, arch, mirror, tuple(overlays), stack, offline, progress, [])
+    settings = Settings(distro or family, suite, arch, mirror, tuple(overlays), stack, offline, progress)
     return Roots(family, settings, chroot)
 
 

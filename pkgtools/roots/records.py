@@ -3,12 +3,15 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pkgtools.core import dpkg_version, pacman_version
 from pkgtools.core.packaging import Dependency, Family, Relation
 from pkgtools.core.relations import holds
 from pkgtools.core.root import Package
+
+if TYPE_CHECKING:
+    from pkgtools.roots.repository import Repository
 
 Compare = Callable[[str, str], int]
 COMPARE: dict[Family, Compare] = {"debian": dpkg_version.compare, "arch": pacman_version.compare}
@@ -42,11 +45,11 @@ class Record:
 
     __slots__ = ("fields", "name", "origin", "version")
 
-    def __init__(self, fields: Fields, origin: object = None) -> None:
+    def __init__(self, fields: Fields, origin: "Repository | None" = None) -> None:
         self.fields = fields
         self.name = fields.name
         self.version = fields.version
-        self.origin = origin  # a Repository; None for a package of the chroot
+        self.origin = origin  # None for a package of the chroot
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

@@ -1,5 +1,6 @@
 """What the user chose, as far as it says where a build's packages come from."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pkgtools.core.download import Progress
@@ -14,7 +15,8 @@ class Stack(NamedTuple):
     packages: tuple[Relation, ...] = ()  # version floors, by which a chroot or suite is seen to have it
 
 
-class Settings(NamedTuple):
+@dataclass
+class Settings:
     distro: str
     suite: str | None
     arch: str
@@ -23,7 +25,8 @@ class Settings(NamedTuple):
     stack: Stack | None
     offline: bool
     progress: Progress | None
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
+    unreachable: set[str] = field(default_factory=set)  # hosts that need not be waited for a second time
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

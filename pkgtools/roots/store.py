@@ -17,8 +17,12 @@ _FORMAT = "roots-1"
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
+class DamagedCacheError(PkgtoolsError):
+    """A cache file could not be read, and has been removed."""
+
+
 def cache_path(kind: str, identity: str) -> Path:
-    """A place for whatever `identity` describes. hashlib is avoided here: it takes 10 ms to import."""
+    """A place for whatever `identity` describes. hashlib would be slower to import than all of this."""
     data = os.fsencode(identity)
     readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in identity[-80:]).strip("-")
     name = f"{readable}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
@@ -57,6 +61,14 @@ def new_database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
         temporary.unlink(missing_ok=True)
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a cache file is there and not cut off. One that is damaged is removed."""
+    try:
+        return path.exists() and bool(Database(path).rows("SELECT name FROM sqlite_master"))
+    except DamagedCacheError:
+        return False
+
+
 def remove_unused(kind_directory: Path) -> None:
     """Drop the cache directories of one kind that no run has read or written for a month."""
     import shutil
@@ -89,8 +101,10 @@ class Database:
         except sqlite3.DatabaseError as error:
             raise self.damaged() from error
 
-    def damaged(self) -> PkgtoolsError:
+    def damaged(self) -> DamagedCacheError:
         """Throw the file away, and give the error that says so."""
         with contextlib.suppress(OSError):
             self._path.unlink()
-        return PkgtoolsError(f"the cached index {self._path} is damaged", hint="run again to make it anew")
+        return DamagedCacheError(
+            f"the cached index {self._path} is damaged", hint="run again to make it anew"
+        )

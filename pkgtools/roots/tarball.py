@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING
 from pkgtools.core.download import Progress
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.roots import store
+from pkgtools.roots.progress import reading
 from pkgtools.roots.tree import MAX_FILE_BYTES, Kind, Node
 
 if TYPE_CHECKING:
@@ -76,9 +77,9 @@ class TarTree:
         status = path.stat()
         directory = store.cache_path("tarballs", os.path.realpath(path))
         index = directory / f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}.db"
-        if not index.exists():
+        if not store.is_whole(index):
             with store.locked(directory):
-                if not index.exists():
+                if not store.is_whole(index):
                     for outdated in directory.glob("*.db"):
                         outdated.unlink()
                     self._write_index(index)
@@ -132,26 +133,8 @@ class TarTree:
 
     @contextlib.contextmanager
     def _members(self) -> Iterator[Iterator[Member]]:
-        try:
-            file = open(self._path, "rb")  # noqa: SIM115 - only the opening is to be explained
-        except OSError as error:
-            raise PkgtoolsError(
-                f"cannot read {self._path}: {error.strerror}", hint="check its permissions"
-            ) from error
-        label, size = f"reading {self._path.name}", self._path.stat().st_size
-
-        def reporting() -> Iterator[Member]:
-            for count, member in enumerate(
-                members(self._unwrap(file) if self._unwrap else file, str(self._path))
-            ):
-                if self._progress and count % 500 == 0:
-                    self._progress(label, min(file.tell(), size - 1), size)
-                yield member
-
-        with file:
-            yield reporting()
-        if self._progress:
-            self._progress(label, size, size)
+        with reading(self._path, f"reading {self._path.name}", self._progress) as file:
+            yield members(self._unwrap(file) if self._unwrap else file, str(self._path))
 
     def _write_index(self, index: Path) -> None:
         kept = re.compile(_KEPT)

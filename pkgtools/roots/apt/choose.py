@@ -1,0 +1,257 @@
+"""Which apt repositories a build draws on: the chroot's or the suite's, a toolchain stack's, and overlays."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pkgtools.core.download import local_path, without_password
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.roots.apt.archive import open_archive
+from pkgtools.roots.apt.pins import ranking, read_pins
+from pkgtools.roots.apt.sources import (
+    POCKET,
+    SAME_SUITE,
+    Source,
+    main_source,
+    parse_line,
+    read_sources,
+    suite_of,
+)
+from pkgtools.roots.chroot import Chroot, os_release
+from pkgtools.roots.directory import DirectoryTree
+from pkgtools.roots.records import COMPARE, Fields, Record
+from pkgtools.roots.repository import FORCED, NORMAL, ONLY_IF_NEEDED, PREFERRED, Offer, Repository, at_rank
+from pkgtools.roots.settings import Settings, Stack
+
+MACHINE = Path("/")
+_PPA_HOST = "https://ppa.launchpadcontent.net"
+_POCKETS = ("proposed", "proposed-updates", "updates", "security", "backports")
+_OTHER_NAME = SAME_SUITE | {ours: theirs for theirs, ours in SAME_SUITE.items()}
+
+
+def choose_repositories(settings: Settings, chroot: Chroot | None) -> list[Offer]:
+    """Empty for a chroot that names no archive, unless the user does."""
+    return _Choice(settings, chroot).offers()
+
+
+def machine_mirror(distro: str) -> str | None:
+    """The URL from which this machine gets that distribution's packages."""
+    tree = DirectoryTree(MACHINE)
+    sources = read_sources(tree)
+    if os_release(tree).get("ID") == distro and (main := main_source(sources, tree)):
+        return main.url
+    # A derivative keeps its parent's archive among its sources.
+    return next((s.url for s in sources if re.search(rf"//[^/]+/{distro}(-ports)?$", s.url)), None)
+
+
+class _Choice:
+    def __init__(self, settings: Settings, chroot: Chroot | None) -> None:
+        self._settings = settings
+        self._chroot = chroot
+        self._opened: dict[tuple[str, tuple[str, ...]], Repository | None] = {}
+        sources = read_sources(chroot.tree) if chroot else []
+        self._own = [s for s in sources if not s.architectures or settings.arch in s.architectures]
+        self._own_main = main_source(self._own, chroot.tree) if chroot else None
+        self._pins = read_pins(chroot.tree) if chroot else []
+        self._chroots_suite = suite_of(chroot.tree) if chroot else None
+        wanted = settings.suite or self._chroots_suite or ""
+        self._wanted = SAME_SUITE.get(wanted, wanted)
+        self._suite = "sid" if self._wanted == "experimental" else re.sub(POCKET, "", self._wanted)
+        self._mirror = _as_source(settings.mirror, "--mirror") if settings.mirror else None
+
+    def offers(self) -> list[Offer]:
+        offers = []
+        if self._own:
+            offers = list(self._chroots_own())
+        elif self._mirror or self._settings.suite:
+            offers = list(self._suites_own())
+        if offers and self._wanted != self._suite:
+            offers.append(self._offer(self._open_suite(self._wanted)))
+        if stack := self._settings.stack:
+            offers += self._stack(stack, offers) if offers else []
+        files: list[Path] = []
+        for overlay in self._settings.overlays:
+            if found := _package_files(overlay):
+                files += found
+            else:
+                offers.append(Offer(self._open_overlay(overlay), at_rank(NORMAL), what_if=True))
+        if files:
+            from pkgtools.roots.package_files import open_package_files
+
+            offers.append(
+                Offer(open_package_files(files, "debian", self._settings), at_rank(FORCED), what_if=True)
+            )
+        return offers
+
+    def _chroots_own(self) -> Iterator[Offer]:
+        if self._chroots_suite and self._suite not in (
+            self._chroots_suite,
+            self._own_main and self._own_main.suite,
+        ):
+            self._settings.warn(
+                f"the chroot is {self._chroots_suite}, not {self._suite}; its own sources are used"
+            )
+        main = self._own_main
+        merged: dict[str, Source] = {}
+        for source in self._own:
+            if (
+                self._mirror
+                and main
+                and (source.url == main.url or source.suite.startswith(f"{main.suite}-"))
+            ):
+                source = self._mirror._replace(suite=source.suite)
+            earlier = merged.get(source.directory)
+            components = dict.fromkeys((*(earlier.components if earlier else ()), *source.components))
+            merged[source.directory] = source._replace(components=tuple(components))
+        for source in merged.values():
+            repository = self._open(source)
+            if main and source.suite == main.suite and source.url == (self._mirror or main).url:
+                repository = self._with_contents(repository or self._open_suite(source.suite), source)
+            if repository:
+                yield self._offer(repository)
+            elif source.keys_from:
+                raise _missing(source, "check the chroot's apt sources, or give --mirror")
+        if self._mirror and not main:
+            yield from self._suites_own()
+
+    def _suites_own(self) -> Iterator[Offer]:
+        archive = self._archive()
+        if archive.suite:  # a whole apt line
+            yield self._offer(self._with_contents(self._open_overlay_source(archive), archive))
+            return
+        if not self._suite:
+            raise PkgtoolsError("the chroot does not say which suite it is", hint="give --suite")
+        yield self._offer(
+            self._with_contents(self._open_suite(self._suite), archive._replace(suite=self._suite))
+        )
+        for pocket in ("updates", "security") if self._settings.distro == "ubuntu" else ():
+            if repository := self._open(archive._replace(suite=f"{self._suite}-{pocket}")):
+                yield self._offer(repository)
+
+    def _stack(self, stack: Stack, offers: list[Offer]) -> list[Offer]:
+        """Just the stack's own sources are preferred; the rest of its origin is taken only where needed."""
+
+        def rank(fields: Fields) -> int:
+            source = fields.source or fields.name
+            return (
+                NORMAL if any(fnmatchcase(source, pattern) for pattern in stack.sources) else ONLY_IF_NEEDED
+            )
+
+        ranks: Callable[[Fields], int] = rank if stack.sources else at_rank(PREFERRED)
+        try:
+            return [Offer(self._open_overlay(origin), ranks, what_if=True) for origin in stack.origins]
+        except _MissingSuiteError:
+            if not _has_stack(stack, offers):
+                raise
+            return [
+                offer._replace(rank=ranks, what_if=True) for offer in offers
+            ]  # it has moved into the suite
+
+    def _open_overlay(self, overlay: str) -> Repository:
+        name = overlay.strip()
+        if ppa := re.fullmatch(r"ppa:([\w.+-]+)(?:/ubuntu(?=/))?(?:/([\w.+-]+))?", name):
+            url = f"{_PPA_HOST}/{ppa[1]}/{ppa[2] or 'ppa'}/ubuntu"
+            return self._open_overlay_source(Source(url, self._suite, ("main",)))
+        if re.fullmatch(r"-?[A-Za-z][A-Za-z-]*", name) and not os.path.exists(name):
+            name = name.lower().lstrip("-")
+            name = f"{self._suite}-{name}" if name in _POCKETS else name
+            if name.endswith("-proposed") and self._settings.distro != "ubuntu":
+                repository = self._open(self._archive()._replace(suite=f"{name}-updates"))
+                return repository or self._open_suite(name)
+            return self._open_suite(name)
+        return self._open_overlay_source(_as_source(name, "--overlay"))
+
+    def _open_overlay_source(self, source: Source) -> Repository:
+        suites = [source.suite] if source.suite else [self._suite, "./", _OTHER_NAME.get(self._suite, "")]
+        if (path := local_path(source.url)) and not source.suite:
+            others = [release.parent.name for release in path.glob("dists/*/*Release")]
+            suites += others if len(set(others)) == 1 else []
+        for suite in filter(None, suites):
+            if repository := self._open(source._replace(suite=suite)):
+                return repository
+        hint = "give a repository with dists/ or a Packages file, an apt line, or .deb files"
+        raise _missing(source._replace(suite=suites[0] or "./"), hint)
+
+    def _open_suite(self, suite: str) -> Repository:
+        archive = self._archive()
+        for name in filter(None, (suite, _OTHER_NAME.get(suite))):
+            if repository := self._open(archive._replace(suite=name)):
+                return repository
+        raise _missing(
+            archive._replace(suite=suite),
+            f"check the suite's name, and that the mirror carries {self._settings.distro}",
+        )
+
+    def _archive(self) -> Source:
+        """The distribution's archive, for any of its suites."""
+        if self._mirror:
+            return self._mirror
+        if self._own_main:
+            return self._own_main._replace(suite="")
+        if url := machine_mirror(self._settings.distro):
+            return Source(url)
+        raise PkgtoolsError(
+            f"this machine's apt sources name no mirror of {self._settings.distro.capitalize()}",
+            hint="give one with --mirror URL, or a chroot with --root",
+        )
+
+    def _open(self, source: Source) -> Repository | None:
+        key = (source.directory, source.components)
+        if key not in self._opened:
+            self._opened[key] = open_archive(source, self._settings)
+        return self._opened[key]
+
+    def _offer(self, repository: Repository) -> Offer:
+        return Offer(repository, ranking(repository.release, self._pins))
+
+    def _with_contents(self, repository: Repository, source: Source) -> Repository:
+        if repository.contents is None and not source.flat:
+            raise PkgtoolsError(
+                f"{without_password(source.directory)} has no Contents index for {self._settings.arch}",
+                hint="give another --mirror; for an archive of your own, make one with apt-ftparchive contents",
+            )
+        return repository
+
+
+class _MissingSuiteError(PkgtoolsError):
+    pass
+
+
+def _missing(source: Source, hint: str) -> PkgtoolsError:
+    return _MissingSuiteError(f"there is no Release file in {without_password(source.directory)}", hint=hint)
+
+
+def _as_source(text: str, option: str) -> Source:
+    """From an apt line, a URL or a directory."""
+    path = Path(os.path.expanduser(text))
+    if os.path.isdir(path):
+        return Source(path.resolve().as_uri())
+    if not re.search(r"(^|[\s\]])(https?://|file:)", text):
+        raise PkgtoolsError(
+            f"{option} '{without_password(text)}' is no URL, repository or package file",
+            hint="check the path; a URL starts with http://, https:// or file://",
+        )
+    return parse_line(text)
+
+
+def _package_files(overlay: str) -> list[Path]:
+    """The .deb files that an overlay names, unless it is a repository with an index."""
+    path = local_path(overlay) or Path(os.path.expanduser(overlay))
+    if not overlay or not os.path.exists(path) or (path / "dists").is_dir() or any(path.glob("Packages*")):
+        return []
+    from pkgtools.roots.package_files import package_files_at
+
+    return package_files_at(path, "debian")
+
+
+def _has_stack(stack: Stack, offers: list[Offer]) -> bool:
+    return bool(stack.packages) and all(
+        any(
+            Record(fields).meets(floor, COMPARE["debian"])
+            for offer in offers
+            for fields in offer.repository.index.entry(floor.name)[0]
+        )
+        for floor in stack.packages
+    )

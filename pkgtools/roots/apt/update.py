@@ -1,0 +1,210 @@
+"""Downloading, verifying and indexing one suite of an apt archive. It runs with the cache locked."""
+
+import contextlib
+import hashlib
+import io
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from pkgtools.core.compression import decompressed
+from pkgtools.core.download import NotFoundError, UnreachableError, download, fetch, without_password
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.roots import records, store
+from pkgtools.roots.apt.release import COMPRESSIONS, Entry, Release
+from pkgtools.roots.apt.signature import Signed, verify
+from pkgtools.roots.apt.sources import Source
+from pkgtools.roots.catalog import write_catalog
+from pkgtools.roots.contents import read_lines, write_contents
+from pkgtools.roots.progress import reading
+from pkgtools.roots.refresh import State
+from pkgtools.roots.settings import Settings
+from pkgtools.roots.tree import MAX_INDEX_BYTES, read_file
+
+_BATCH_BYTES = 4 << 20
+_HALF_SYNCED = "the mirror may be in the middle of an update: try again later, or give another --mirror"
+
+
+class _NotHereError(Exception):
+    """Offline, neither the cache nor the chroot has an index."""
+
+
+class Update:
+    def __init__(self, source: Source, settings: Settings, directory: Path, online: bool) -> None:
+        self._source = source
+        self._settings = settings
+        self._directory = directory
+        self._online = online
+        self._where = without_password(source.directory)
+
+    def run(self, last: State | None) -> State | None:
+        if self._online:
+            signed = self._download_release()
+            return self._index(signed, last) if signed else State()
+        for signed in filter(None, (self._saved_release(), self._chroots_release())):
+            with contextlib.suppress(_NotHereError):
+                return self._index(signed, last)
+        return None
+
+    def _index(self, signed: Signed, last: State | None) -> State:
+        digest = hashlib.sha256(signed.data + signed.detached).hexdigest()
+        if last and last["digest"] == digest and not last["warning"]:
+            return last
+        release = Release(signed.text(self._where), self._where)
+        saved = self._saved_release()
+        was_verified = bool(last and not last["warning"] and saved and (saved.inline or saved.detached))
+        warning = verify(signed, self._source, was_verified=was_verified)
+        packages = release.package_indices(self._source.components, self._settings.arch)
+        if not packages:
+            raise PkgtoolsError(
+                f"{self._where} has no Packages index for {' '.join((*self._source.components, self._settings.arch))}",
+                hint=f"check --arch and the components; it has {', '.join(release.architectures) or 'none at all'}",
+            )
+        contents = release.contents_indices(packages, self._settings.arch)
+        keys = [release.forms(index)[0].digest for index in packages]
+        catalog = hashlib.sha256(repr((keys, contents is None)).encode()).hexdigest() + ".db"
+        if not store.is_whole(self._directory / catalog):
+            write_catalog(self._directory / catalog, self._packages(release, packages, contents is None))
+        state = State(
+            catalog=catalog,
+            kept=[f"{key}.index" for key in keys],  # for other components, and to mend the cache offline
+            digest=digest,
+            release=release.facts,
+            expires=release.expires,
+            warning=warning,
+        )
+        if contents is not None:
+            state["contents"] = [self._index_contents(release, index) for index in contents]
+        (self._directory / "Release").write_bytes(signed.data)
+        (self._directory / "Release.gpg").write_bytes(signed.detached)
+        return state
+
+    def _download_release(self) -> Signed | None:
+        if data := self._fetch("InRelease"):
+            return Signed(data)
+        if (data := self._fetch("Release")) is not None:
+            return Signed(data, self._fetch("Release.gpg") or b"")
+        for name in (f"Packages{suffix}" for suffix in COMPRESSIONS if self._source.flat):
+            # dpkg-scanpackages makes a repository with no Release file.
+            if (data := self._fetch(name, MAX_INDEX_BYTES)) is not None:
+                digest = hashlib.sha256(data).hexdigest()
+                (self._directory / f"{digest}.index").write_bytes(data)
+                return Signed(f"SHA256:\n {digest} {len(data)} {name}\n".encode())
+        return None
+
+    def _fetch(self, name: str, limit: int = 16 << 20) -> bytes | None:
+        try:
+            return fetch(f"{self._source.directory}/{name}", limit=limit)
+        except NotFoundError:
+            return None
+
+    def _saved_release(self) -> Signed | None:
+        try:
+            return Signed(*((self._directory / name).read_bytes() for name in ("Release", "Release.gpg")))
+        except OSError:
+            return None
+
+    def _chroots_release(self) -> Signed | None:
+        if data := self._chroots_list("InRelease"):
+            return Signed(data)
+        data = self._chroots_list("Release")
+        return Signed(data, self._chroots_list("Release.gpg") or b"") if data else None
+
+    def _chroots_list(self, name: str) -> bytes | None:
+        """What the chroot's own apt has downloaded."""
+        tree = self._source.keys_from
+        place = f"{self._where}/{name}".partition(":")[2].removeprefix("//")
+        escaped = "".join(f"%{ord(c):02x}" if c in "_~=!@#$%^&* " else c for c in place).replace("/", "_")
+        return read_file(tree, f"/var/lib/apt/lists/{escaped}", MAX_INDEX_BYTES) if tree else None
+
+    def _packages(self, release: Release, indices: list[str], with_file: bool) -> Iterator[records.Fields]:
+        for index in indices:
+            with self._open(release, index) as stream:
+                for stanza in _stanzas(stream):
+                    if "Package" not in stanza or "Version" not in stanza:
+                        raise PkgtoolsError(
+                            f"{self._where}/{index} is damaged: an entry has no name or no version",
+                            hint="index the repository again, or try another mirror",
+                        )
+                    if stanza.get("Architecture", "all").strip() in (self._settings.arch, "all"):
+                        yield records.debian_fields(stanza, with_file=with_file)
+
+    def _index_contents(self, release: Release, index: str) -> str:
+        key = release.forms(index)[0].digest
+        path = self._directory / f"{key}.db"
+        if not store.is_whole(path):
+            with self._open(release, index) as stream:
+                write_contents(path, read_lines(stream, f"{self._where}/{index}"))
+            (self._directory / f"{key}.index").unlink()
+        return path.name
+
+    @contextlib.contextmanager
+    def _open(self, release: Release, index: str) -> Iterator[IO[bytes]]:
+        """An index's plain text, verified against the Release file."""
+        forms = release.forms(index)
+        path = self._directory / f"{forms[0].digest}.index"
+        if not (path.exists() and _is_one_of(path, forms, release.algorithm)):
+            if self._online:
+                self._download(release, forms, path)
+            else:
+                self._copy_from_chroot(release, index, path)
+        label = f"indexing {self._source.suite} {index}"
+        with reading(path, label, self._settings.progress) as file:
+            yield decompressed(file, f"{self._where}/{index}")
+
+    def _download(self, release: Release, forms: list[Entry], path: Path) -> None:
+        """Archives list forms that they do not serve, so only a form that is there and wrong is an error."""
+        for entry in forms:
+            folder = entry.name[: entry.name.rfind("/") + 1]
+            by_hash = [f"{folder}by-hash/{release.hash_field}/{entry.digest}"] if release.by_hash else []
+            for name in (*by_hash, entry.name):
+                try:
+                    label = f"downloading {self._source.suite} {entry.name}"
+                    url = f"{self._source.directory}/{name}"
+                    limit = entry.size * 2 + (1 << 20)
+                    got = download(url, path, limit=limit, progress=self._settings.progress, label=label)
+                except NotFoundError:
+                    continue
+                except UnreachableError:
+                    if name == entry.name:
+                        raise
+                    continue  # some servers answer 403 for what they lack
+                if _is_one_of(path, [entry], release.algorithm):
+                    return
+                path.unlink()
+                if name == entry.name:
+                    sizes = f"it has {got.size} bytes, where {entry.size} are listed"
+                    raise PkgtoolsError(
+                        f"{self._where}/{name} does not match its Release file",
+                        detail=sizes if got.size != entry.size else f"its {release.hash_field} differs",
+                        hint=_HALF_SYNCED,
+                    )
+        raise PkgtoolsError(
+            f"{self._where}/{forms[0].name} is listed in its Release file, but missing", hint=_HALF_SYNCED
+        )
+
+    def _copy_from_chroot(self, release: Release, index: str, path: Path) -> None:
+        # apt may store an index in a compression of its own.
+        for suffix in ("", ".lz4", ".gz", ".xz", ".zst"):
+            if (data := self._chroots_list(index + suffix)) is not None:
+                for stream in (io.BytesIO(data), decompressed(io.BytesIO(data), index + suffix)):
+                    with open(path, "wb") as file:
+                        shutil.copyfileobj(stream, file)
+                    if _is_one_of(path, release.forms(index), release.algorithm):
+                        return
+        raise _NotHereError
+
+
+def _is_one_of(path: Path, forms: list[Entry], algorithm: str) -> bool:
+    with open(path, "rb") as file:
+        found = (path.stat().st_size, hashlib.file_digest(file, algorithm).hexdigest())
+    return any(found == (entry.size, entry.digest) for entry in forms)
+
+
+def _stanzas(stream: IO[bytes]) -> Iterator[dict[str, str]]:
+    while start := stream.read(_BATCH_BYTES):
+        batch = [start, stream.readline()]
+        while (line := stream.readline()).strip():  # to the end of the paragraph
+            batch.append(line)
+        yield from records.stanzas(b"".join(batch).decode("utf-8-sig", "replace"))
