@@ -6,7 +6,7 @@ from typing import Any
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Relation
-from pkgtools.core.target import Backend, Choice, Request, Subject
+from pkgtools.core.target import Backend, Choice, Request, Subject, Target
 from pkgtools.core.versions import numbers
 from pkgtools.matrix.facts import TITLES, Matrix, Software, Stack, SuiteFacts
 from pkgtools.matrix.suites import suite_title
@@ -15,6 +15,7 @@ from pkgtools.matrix.suites import suite_title
 Remedy = Mapping[str, Any]
 
 ASKED = "asked for"
+DOUBT = " (not certain, so not refused)"
 
 _RELATION = re.compile(r"(\S+?)(?:\s*(<=|>=|<|>|=)\s*(\S+))?")
 
@@ -63,7 +64,7 @@ class Attempt:
         """A broken limit refuses the target if it is certain, and warns if it is not."""
         if firm:
             raise Conflict(message, source, remedies)
-        self.warnings.append(f"{message} (not certain, so not refused)")
+        self.warnings.append(message + DOUBT)
 
     def fill(self, pattern: str, stack: Stack, **names: str) -> str:
         """A stack's pattern for a path or a package, for the version at hand."""
@@ -78,6 +79,11 @@ class Attempt:
             return ()
         matches = (_RELATION.fullmatch(self.fill(pattern, stack, **names)) for pattern in patterns)
         return tuple(Relation(match[1], match[2] or "", match[3] or "") for match in matches if match)
+
+
+def doubts(target: Target) -> list[str]:
+    """The limits that a target breaks, and that would have refused it if they were certain."""
+    return [warning for warning in target.warnings if warning.endswith(DOUBT)]
 
 
 def changing(field: str, values: Iterable[Any]) -> list[Remedy]:

@@ -37,7 +37,7 @@ def choose_cuda(attempt: Attempt, stack: CudaStack) -> tuple[Cuda, tuple[str, ..
         runtime_packages=attempt.relations(stack.runtime_packages, stack),
         cudnn=cudnn,
         nccl=nccl,
-        name_suffix=stack.name_suffix,
+        name_suffix=stack.name_suffix or "",
     )
     return cuda, targets
 
@@ -60,7 +60,8 @@ def check_upstream(attempt: Attempt) -> None:
         allowed = queries.cuda_range(matrix, missing[0]) or ".."
         renamed = matrix.sm.renamed.get(gpu.capability(missing[0]))
         attempt.breach(
-            f"{attempt.title} cannot compile for {', '.join(missing)}: {missing[0]} needs CUDA {describe(allowed)}"
+            f"{attempt.title} cannot compile for {', '.join(missing)}: "
+            f"{missing[0]} needs CUDA {describe(allowed)}"
             + (f", and later ones call it sm_{renamed}" if renamed else ""),
             firm=matrix.sm.firm(gpu.processor(missing[0])) and release.firm(),
             source=matrix.sm.cite(),
@@ -105,7 +106,7 @@ def _check_glibc(attempt: Attempt, stack: CudaStack) -> None:
     if stack.glibc_headers in ("patched", "proven"):
         reason = {
             "patched": f"this toolkit's headers are patched for its {symbols}",
-            "proven": f"NVIDIA's headers clash with it on {symbols}, yet the distribution builds with this toolkit",
+            "proven": f"its {symbols} clash with NVIDIA's headers, yet the distribution builds with them",
         }[stack.glibc_headers]
         attempt.choose("glibc", suite.glibc, reason, stack.cite("glibc_headers"))
         return
@@ -194,15 +195,16 @@ def _check_library(attempt: Attempt, name: LibraryName, asked: str) -> None:
     others = changing(name, nearest_first(asked, queries.library_releases(attempt.matrix, name)))
     if not _suits_cuda(attempt, name, asked):
         attempt.breach(
-            f"{TITLES[name]} {asked} is built for CUDA {describe(rule.cuda or '..')}, not for {attempt.title}",
+            f"{TITLES[name]} {asked} is built for CUDA {describe(rule.cuda or '..')}, "
+            f"not for {attempt.title}",
             firm=rule.firm("cuda"),
             source=rule.cite("cuda"),
             remedies=[*others, *_other_releases(attempt)],
         )
     if old := [t for t in attempt.request.gpu_targets or () if not _runs_on(attempt, name, asked, t)]:
         attempt.breach(
-            f"{', '.join(old)} was asked for, but {TITLES[name]} {asked} needs sm_{bounds(rule.sm or '')[0]} or "
-            "later; the build would pass, and fail on that GPU",
+            f"{', '.join(old)} was asked for, but {TITLES[name]} {asked} needs "
+            f"sm_{bounds(rule.sm or '')[0]} or later; the build would pass, and fail on that GPU",
             firm=rule.firm("sm"),
             source=rule.cite("sm"),
             remedies=[*others, dropping(attempt, old)],

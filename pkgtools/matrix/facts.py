@@ -10,9 +10,13 @@ from pkgtools.core.versions import series, within
 
 FORMAT = 1
 
+# An entry of these tables may start from another, with `like = "NAME"`.
+INHERITING = ("cuda", "rocm", "suite", "rocm_stack", "cuda_stack", "xpu_stack")
+
 # The titles name a value's syntax. Only users' files are checked against it (schema.py).
 Version = Annotated[str, Meta(title="version")]
 Range = Annotated[str, Meta(title="range")]
+Floor = Annotated[str, Meta(title="floor")]
 Size = Annotated[str, Meta(title="size")]
 PathPattern = Annotated[str, Meta(title="path")]
 PackagePattern = Annotated[str, Meta(title="package")]
@@ -92,7 +96,7 @@ class Distro(Struct, frozen=True, forbid_unknown_fields=True):
     title: str = ""
     aliases: tuple[str, ...] = ()
     default_suite: Name | None = None  # None: the newest LTS that offers the toolchain
-    nonfree_component: str = ""
+    nonfree_component: Name = ""
     gcc_package: PackagePattern | None = None
     system_gcc_versioned: bool = True  # whether the default compiler also answers to g++-N
 
@@ -100,13 +104,12 @@ class Distro(Struct, frozen=True, forbid_unknown_fields=True):
 class SuiteFacts(Fact, frozen=True, kw_only=True):
     distro: Name
     name: str = ""  # its key in the table
-    aliases: tuple[str, ...] = ()
+    aliases: tuple[Name, ...] = ()
     release: Version | None = None
     lts: bool = False
     development: bool = False
     ends: date | None = None
     upload: Name | None = None  # what a changelog names, if not `name`
-    overlays: tuple[Name, ...] = ()
     base: Name | None = None  # the suite that this one lies on, and whose stacks it shares
     gcc: Version | None = None
     gcc_packaged: Range | None = None
@@ -163,14 +166,14 @@ class RocmStack(Stack, frozen=True):
     bitcode: PathPattern = "{prefix}/amdgcn/bitcode"
     library: PackagePattern = "{name}"
     library_names: dict[Name, PackagePattern] = {}
-    library_floor: str = ""  # needed where an older stack lies in the same suite
+    library_floor: Floor = ""  # needed where an older stack lies in the same suite
     lacks: tuple[Name, ...] = ()
 
 
 class CudaStack(Stack, frozen=True):
     nvcc: PathPattern = "{prefix}/bin/nvcc"
     glibc_headers: Literal["vendor", "patched", "proven", "unknown"] = "unknown"
-    name_suffix: str = ""
+    name_suffix: Version | None = None
     cudnn: Version | None = None  # if not the suite's
     nccl: Version | None = None
     library_packages: dict[Literal["cudnn", "nccl"], PackagePattern] = {}

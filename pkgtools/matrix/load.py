@@ -11,12 +11,10 @@ import msgspec
 
 from pkgtools.core.directories import config_directory
 from pkgtools.core.errors import PkgtoolsError, suggestion
-from pkgtools.matrix.facts import Matrix
+from pkgtools.matrix.facts import INHERITING, Matrix
 
 Table = dict[str, Any]
 
-# An entry of these tables may start from another, with `like = "NAME"`.
-INHERITING = ("cuda", "rocm", "suite", "rocm_stack", "cuda_stack", "xpu_stack")
 _NOT_INHERITED = {"aliases", "suites", "latest", "release", "lts", "development", "ends", "upload"}
 _DATA = Path(__file__).with_name("data")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.target import Request, Subject, Target
-from pkgtools.matrix.attempt import Conflict, Remedy
+from pkgtools.matrix.attempt import Conflict, Remedy, doubts
 
 Resolver = Callable[[Request, Subject], Target]
 
@@ -44,9 +44,9 @@ def _search(conflict: Conflict, request: Request, subject: Subject, resolver: Re
                 continue
             else:
                 # A choice that passes only because a limit is uncertain gives way to a clean one.
-                doubts = sum("not certain" in warning for warning in target.warnings)
-                if kind not in found or doubts < found[kind][0]:
-                    found[kind] = doubts, _flags(changed_request, target, remedy.get("version"))
+                count = len(doubts(target))
+                if kind not in found or count < found[kind][0]:
+                    found[kind] = count, _flags(changed_request, target, remedy.get("version"))
         if found:
             ranked = [flags for _, flags in sorted(found.values(), key=lambda entry: entry[0])]
             return list(dict.fromkeys(ranked))[:_SHOWN]

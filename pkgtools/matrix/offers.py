@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pkgtools.core.target import Backend, Request
 from pkgtools.core.versions import nearest_first, within
 from pkgtools.matrix import queries
-from pkgtools.matrix.attempt import Conflict, Remedy, changing
+from pkgtools.matrix.attempt import DOUBT, Conflict, Remedy, changing
 from pkgtools.matrix.facts import TITLES, Matrix, Stack, SuiteFacts
 from pkgtools.matrix.suites import suite_title
 
@@ -54,7 +54,7 @@ def matching_offers(matrix: Matrix, request: Request, backend: Backend, suite: S
         message = f"{wanted} was asked for, but the matrix has no toolchain facts for {place}"
     if asked and offers and not suite.firm():
         version = next(release for release in queries.releases(matrix, backend) if within(release, asked))
-        return [Offer(version, offers[0].stack, f"{message} (not certain, so not refused)")]
+        return [Offer(version, offers[0].stack, message + DOUBT)]
     remedies = _remedies(matrix, request, backend, suite, versions)
     raise Conflict(message, suite.cite(), remedies, unpackaged=True)
 

@@ -1,11 +1,12 @@
 """From wishes to one Target, or to the reason why there is none."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pkgtools.core.sizes import format_size, parse_size
 from pkgtools.core.target import Backend, JobPolicy, Request, Subject, Suite, Target, Xpu
 from pkgtools.core.versions import series
-from pkgtools.matrix.attempt import ASKED, Attempt, Conflict
+from pkgtools.matrix.attempt import ASKED, Attempt, Conflict, doubts
 from pkgtools.matrix.cuda import check_upstream, choose_cuda
 from pkgtools.matrix.facts import CudaStack, Matrix, RocmStack, Stack, SuiteFacts
 from pkgtools.matrix.host import host_compiler
@@ -32,19 +33,33 @@ def resolve(matrix: Matrix, request: Request, subject: Subject = ANYTHING) -> Ta
 
 
 def first_fit(matrix: Matrix, request: Request, subject: Subject) -> Target:
-    """Try what a normalised request leaves open, best first."""
+    """The best of what a normalised request leaves open; one in doubt only if nothing else fits."""
+    doubtful: list[Target] = []
+    conflicts: list[Conflict] = []
+    for outcome in _outcomes(matrix, request, subject):
+        if isinstance(outcome, Conflict):
+            conflicts.append(outcome)
+        elif doubts(outcome):
+            doubtful.append(outcome)
+        else:
+            return outcome
+    if doubtful:
+        return min(doubtful, key=lambda target: len(doubts(target)))
+    raise min(conflicts, key=lambda conflict: conflict.unpackaged)
+
+
+def _outcomes(matrix: Matrix, request: Request, subject: Subject) -> Iterator[Target | Conflict]:
     backend = request.backend or "cpu"
     software = software_of(matrix, subject)
     suites, suite_reason = candidate_suites(matrix, request)
-    if request.cuda in matrix.cuda and request.cuda:
+    if request.cuda and request.cuda in matrix.cuda:
         # A conflict that no suite could mend matters more than what this one packages.
         check_upstream(Attempt(matrix, request, subject, suites[0], backend, request.cuda, software))
-    conflicts: list[Conflict] = []
     for suite in suites:
         try:
             offers = matching_offers(matrix, request, backend, suite)
         except Conflict as conflict:
-            conflicts.append(conflict)
+            yield conflict
             continue
         for offer in offers:
             for version, reason in candidate_versions(matrix, subject, suite, backend, offer.version):
@@ -52,10 +67,9 @@ def first_fit(matrix: Matrix, request: Request, subject: Subject) -> Target:
                 attempt = Attempt(matrix, request, built, suite, backend, offer.version, software)
                 attempt.choose("suite", suite.name, suite_reason, suite.cite())
                 try:
-                    return _target(attempt, offer, reason)
+                    yield _target(attempt, offer, reason)
                 except Conflict as conflict:
-                    conflicts.append(conflict)
-    raise min(conflicts, key=lambda conflict: conflict.unpackaged)
+                    yield conflict
 
 
 def _target(attempt: Attempt, offer: Offer, version_reason: str) -> Target:
@@ -71,7 +85,7 @@ def _target(attempt: Attempt, offer: Offer, version_reason: str) -> Target:
         version=version,
         upload_suite=stack.upload or suite.upload or suite.name,
         component="" if stack.free else attempt.distro.nonfree_component,
-        overlays=stack.overlays or suite.overlays,
+        overlays=stack.overlays,
         overlay_sources=stack.sources,
         vendor_packages=stack.vendor and attempt.distro.family != "script",
     )

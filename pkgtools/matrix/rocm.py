@@ -74,9 +74,10 @@ def _targets(attempt: Attempt, stack: RocmStack, release: RocmRelease, llvm: str
     crashing = _crashing(attempt, llvm)
     asked = attempt.request.gpu_targets or ()
     if missing := [target for target in asked if lacks_bitcode(target)]:
+        allowed = table.llvm[gpu.processor(missing[0])]
         attempt.breach(
-            f"{', '.join(missing)} was asked for, but {attempt.title} on {attempt.place} (LLVM {llvm}) has no "
-            f"device bitcode for it; {missing[0]} comes with LLVM {describe(table.llvm[gpu.processor(missing[0])])}",
+            f"{', '.join(missing)} was asked for, but {attempt.title} on {attempt.place} (LLVM {llvm}) "
+            f"has no device bitcode for it; {missing[0]} needs LLVM {describe(allowed)}",
             firm=table.firm() and bool(queries.gfx_targets(attempt.matrix, llvm or "")),
             source=table.cite(),
             remedies=[*_elsewhere(attempt), dropping(attempt, missing)],

@@ -63,9 +63,8 @@ def check_software(attempt: Attempt, target: Target) -> None:
     )
     released = _released_with(software, version, attempt.backend)
     if released and attempt.toolchain not in released and not proven:
-        attempt.warnings.append(
-            f"upstream released {title} for {TITLES[attempt.backend]} {', '.join(released)}, not {attempt.toolchain}"
-        )
+        paired = f"{TITLES[attempt.backend]} {', '.join(released)}"
+        attempt.warnings.append(f"upstream released {title} for {paired}, not {attempt.toolchain}")
     allowed = software.rule(version, "sm").sm or ".."
     if target.cuda and (new := [t for t in target.gpu_targets if not within(gpu.capability(t), allowed)]):
         attempt.warnings.append(f"{title} does not know {', '.join(new)}")

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pkgtools.core.errors import PkgtoolsError, closest, suggestion
-from pkgtools.core.target import Backend, Request
+from pkgtools.core.target import Backend, Request, Target
 from pkgtools.core.versions import major, nearest_first, numbers, series, within
 from pkgtools.matrix import gpu, queries
 from pkgtools.matrix.facts import TITLES, Matrix
-
-OWN_FACTS = "a newer release can be added in a matrix file of your own (pkgtools matrix --help)"
 
 _GPU_BACKENDS: tuple[Backend, ...] = ("rocm", "cuda", "xpu")
 _FLAG_BACKENDS: dict[str, Backend] = {"cudnn": "cuda", "nccl": "cuda", "llvm": "rocm"}
@@ -32,6 +30,19 @@ def normalise(matrix: Matrix, request: Request) -> Request:
         llvm=compiler_major(request.llvm, "llvm"),
         gcc=compiler_major(request.gcc, "gcc"),
         gpu_targets=gpu_targets(matrix, words, backend) or None,
+    )
+
+
+def pinned(request: Request, target: Target) -> Request:
+    """The request with the suite and toolchain that it resolved to spelled out."""
+    return replace(
+        request,
+        distro=None,
+        suite=target.suite.name,
+        backend=target.backend,
+        rocm=target.rocm.version if target.rocm else None,
+        cuda=target.cuda.version if target.cuda else None,
+        xpu=target.xpu.version if target.xpu else None,
     )
 
 
@@ -124,10 +135,13 @@ def _release(text: str | None, name: str, known: Sequence[str]) -> str | None:
     digits = re.sub(r"\D", "", text)
     same_digits = [release for release in known if release.replace(".", "") in (digits, digits.rstrip("0"))]
     same_major = [release for release in known if version and major(release) == major(version)]
-    likely = same_digits or nearest_first(version, same_major) or [closest(text, known)]
-    guess = f"did you mean '{likely[0]}'? " if likely[0] else ""
+    same_major.sort(key=lambda release: abs(numbers(release)[-1] - numbers(version)[-1]))
+    likely = next(iter(same_digits or same_major), None) or closest(text, known)
+    if likely is None and version:
+        likely = nearest_first(version, known)[0]
+    guess = f"did you mean '{likely}'? " if likely else ""
     raise PkgtoolsError(
         f"'{text}' is no {TITLES[name]} release that the matrix knows",
         detail=f"known: {', '.join(reversed(known))}",
-        hint=guess + (OWN_FACTS.capitalize() if guess else OWN_FACTS),
+        hint=f"{guess}(to add a newer release, see pkgtools matrix --help)",
     )

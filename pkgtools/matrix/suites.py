@@ -70,9 +70,8 @@ def candidate_suites(matrix: Matrix, request: Request) -> tuple[list[SuiteFacts]
     if distro.default_suite:
         reason = "asked for" if distro.default_suite == key else f"the default for {distro.title or key}"
         return [matrix.suite[distro.default_suite]], reason
-    stable = [
-        suite for suite in reversed(series_of(matrix, key)) if suite.lts and suite.status == "supported"
-    ]
+    # A series with no toolchain facts would seem to offer anything.
+    stable = [s for s in reversed(series_of(matrix, key)) if s.lts and s.gcc and s.status == "supported"]
     if not stable:
         raise PkgtoolsError(f"the matrix knows no supported LTS of {key}", hint="name a suite with --suite")
     return stable, f"the newest {distro.title or key} LTS that offers this toolchain"
