@@ -21,7 +21,7 @@ class Edited(NamedTuple):
 
 
 class Move(NamedTuple):
-    part: str  # "ROCm", "LLVM", "CUDA" or "gcc"
+    part: str  # "ROCm", "LLVM", "CUDA", "gcc" or "oneAPI"
     old: str | None  # None where the packaging does not tell
     new: str
 

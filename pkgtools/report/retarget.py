@@ -1,0 +1,43 @@
+"""A retarget, as text and as JSON."""
+
+from typing import Any
+
+from pkgtools.core.values import Span
+from pkgtools.report.findings import SCHEMA, place, plural, printable
+from pkgtools.retarget.result import Retarget
+
+
+def edits_text(plan: Retarget) -> str:
+    return "\n".join(
+        f"{place(Span(edit.file, edit.line))}: {printable(edit.old) or '(nothing)'} -> "
+        f"{printable(edit.new) or '(nothing)'}"
+        for edit in plan.edits
+    )
+
+
+def left_text(plan: Retarget) -> str:
+    return "\n".join(f"{place(item.span)}: left for you: {printable(item.reason)}" for item in plan.left)
+
+
+def summary(plan: Retarget, *, written: bool) -> str:
+    if not plan.changes:
+        return "nothing to change"
+    moves = [f"{move.part} {f'{move.old} ' if move.old else ''}to {move.new}" for move in plan.moves]
+    suite = f" on {plan.target.suite.name}" if plan.target else ""
+    files = f"{'changed' if written else 'would change'} {plural(len(plan.changes), 'file')}"
+    return f"{files}: {', '.join(moves)}{suite}" if moves else files
+
+
+def retarget_json(plan: Retarget, *, written: bool) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "written": written and bool(plan.changes),
+        "suite": plan.target.suite.name if plan.target else None,
+        "moves": [move._asdict() for move in plan.moves],
+        "edits": [edit._asdict() for edit in plan.edits],
+        "left": [
+            {"file": item.span.file, "line": item.span.line or None, "reason": item.reason}
+            for item in plan.left
+        ],
+        "warnings": list(plan.warnings),
+    }

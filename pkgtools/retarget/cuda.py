@@ -1,0 +1,145 @@
+"""Moving to another CUDA, with a host compiler that it takes."""
+
+import re
+
+from pkgtools.core.target import Cuda, Request, Target
+from pkgtools.core.versions import major, newest_first, numbers, series, within
+from pkgtools.matrix import gpu, queries
+from pkgtools.matrix.facts import Matrix
+from pkgtools.retarget.bounds import find_bounds, move_bound
+from pkgtools.retarget.editor import Editor
+from pkgtools.retarget.gpu_lists import move_gpu_lists
+from pkgtools.retarget.mentions import Mention
+
+USES_CUDA = re.compile(
+    r"""\bnvcc\b|nvidia-cuda|/cuda\b|\bcuda-(?:toolkit|nvcc|g\+\+|gcc|\d)|CUDA_(?:HOME|PATH|ARCH|VER)|CUDAHOSTCXX"""
+    r"""|(?<![^\s('"])cuda(?![^\s)'"<>=])"""
+)
+
+_TOOLKIT_PACKAGE = re.compile(r"cuda|cuda-tools|cuda-toolkit|nvidia-cuda-(?:toolkit|dev|toolkit-gcc)")
+_SETS_HOST_COMPILER = re.compile(r"HOSTCXX|HOST_COMPILER|HOST_CC|(?i:ccbin)|compiler-bindir")
+_SETS_COMPILER = re.compile(r"(?:\bCC|\bCXX|_COMPILER)(?::\w+)?\s*[:?]?=")
+_GCC_PACKAGE = re.compile(r"(?:gcc|g\+\+)-?\d+")
+_NUMBER = r"(?:\d+(?:\.\d+)*|\$\{\w+\}|\$\w+)"
+_ARCH_PACKAGE = re.compile(
+    rf"(?<![^\s('\"])(?P<name>cuda(?:-?{_NUMBER})?|cudnn{_NUMBER}?(?:-cuda{_NUMBER})?|nccl(?:-cuda{_NUMBER})?)"
+    r"(?P<bound>[<>=]+[^\s)'\"\0]+)?(?![^\s)'\"\0])"
+)
+
+
+def move_cuda(editor: Editor, matrix: Matrix, target: Target, request: Request) -> None:
+    cuda = target.cuda
+    assert cuda
+    mentions = [m for m in editor.mentions("cuda") if any(within(known, _series(m)) for known in matrix.cuda)]
+    named = [_series(mention) for mention in mentions]
+    if editor.family == "arch":
+        _rename_arch_packages(editor, cuda)
+    latest = matrix.cuda[cuda.version].latest
+    for bound in find_bounds(editor, _TOOLKIT_PACKAGE):
+        # A floor from before every known release states what the code needs, not which toolkit builds it.
+        if (
+            bound.is_ceiling
+            or bound.is_exact
+            or series(bound.version) in matrix.cuda
+            or major(bound.version) > major(cuda.version)
+        ):
+            move_bound(editor, bound, cuda.version, latest)
+            named += [] if bound.is_ceiling else [series(bound.version)]
+    for mention in mentions:
+        _move_mention(editor, mention, cuda, latest)
+    _move_libraries(editor, cuda, request)
+    _move_host_compiler(editor, matrix, target, request)
+
+    usable = {gpu.processor(name) for name in queries.sm_targets(matrix, cuda.version)}
+    move_gpu_lists(
+        editor,
+        "cuda",
+        lambda name: gpu.processor(name) not in usable,
+        f"CUDA {cuda.version} cannot compile for it",
+        target.gpu_targets if request.gpu_targets else None,
+        {old: new for old, new in matrix.sm.renamed.items() if new in usable},
+    )
+    old = newest_first(version for version in named if not within(cuda.version, version))
+    if editor.edits and (old or cuda.version not in named):
+        editor.note_move("CUDA", next(iter(old), None), cuda.version)
+        editor.moves.sort(key=lambda move: move.part != "CUDA")
+
+
+def _series(mention: Mention) -> str:
+    return series(mention.version.replace("-", "."))
+
+
+def _move_mention(editor: Editor, mention: Mention, cuda: Cuda, latest: str | None) -> None:
+    if within(cuda.version, _series(mention)):
+        return
+    width = len(numbers(mention.version.replace("-", ".")))
+    new = {1: major(cuda.version), 2: cuda.version}.get(width, latest or cuda.version)
+    is_arch_package = (
+        editor.family == "arch" and editor.is_dependency(mention.line) and mention.word != mention.version
+    )
+    if is_arch_package and mention.word not in editor.own_names and not cuda.name_suffix:
+        if not _ARCH_PACKAGE.fullmatch(mention.word):
+            reason = f"{mention.word}: packages for Arch's own CUDA carry no version in their names"
+            editor.leave(mention.span or mention.line.place, reason)
+        return
+    editor.move(mention, new.replace(".", "-") if "-" in mention.version else new)
+
+
+def _rename_arch_packages(editor: Editor, cuda: Cuda) -> None:
+    """Between Arch's cuda, cudnn and nccl and a chain of the AUR, the names differ by more than a number."""
+    parts = {"cuda": cuda, "cudnn": cuda.cudnn, "nccl": cuda.nccl}
+    names = {role: part.packages[0].name for role, part in parts.items() if part and part.packages}
+    document = editor.documents.get("PKGBUILD")
+    if document is None:
+        return
+    filled = {mention.word for mention in editor.mentions("cuda")}
+    for start, end in editor.dependency_ranges(document):
+        for match in _ARCH_PACKAGE.finditer(document.live, start, end):
+            role = next(role for role in ("cudnn", "nccl", "cuda") if match[0].startswith(role))
+            new = names.get(role)
+            if new is None or match["name"] == new or ("$" in match["name"] and new in filled):
+                continue
+            if "$" in match["name"] and role != "cudnn" and cuda.name_suffix:
+                continue  # the variable moves
+            if match["name"] == role and (match["bound"] or "").startswith(("=", "<")):
+                continue  # the chain provides this name, so the bound moves
+            span = document.span(*match.span())
+            editor.replace(span, match[0], new, "dependency", shown=span)
+
+
+def _move_libraries(editor: Editor, cuda: Cuda, request: Request) -> None:
+    for name, library in (("cudnn", cuda.cudnn), ("nccl", cuda.nccl)):
+        if not library or not library.version:
+            continue
+        packages = re.compile(rf"{name}|nvidia-{name}|lib{name}\d*-dev(?:-cuda-\d+)?")
+        for bound in find_bounds(editor, packages):
+            unmet = not within(library.version, f"{series(bound.version)}..")
+            if getattr(request, name) or bound.is_ceiling or bound.is_exact or unmet:
+                move_bound(editor, bound, library.version)
+
+
+def _move_host_compiler(editor: Editor, matrix: Matrix, target: Target, request: Request) -> None:
+    """A gcc that the new CUDA and the suite still take stays, unless --gcc asks for another."""
+    cuda = target.cuda
+    mentions = [m for m in editor.mentions("gcc") if int(major(m.version)) >= 5]
+    if not cuda or not cuda.gcc:
+        return
+    hosts = (
+        [m for m in mentions if _SETS_HOST_COMPILER.search(m.line.value.masked)]
+        or [m for m in mentions if _SETS_COMPILER.search(m.line.value.masked)]
+        or [m for m in mentions if _GCC_PACKAGE.fullmatch(m.word) and editor.is_dependency(m.line)]
+    )
+    limits = (matrix.cuda[cuda.version].gcc or "..", matrix.suite[target.suite.name].gcc_packaged or "..")
+    for old in newest_first(major(mention.version) for mention in hosts):
+        if old == cuda.gcc or (not request.gcc and all(within(old, limit) for limit in limits)):
+            continue
+        for mention in mentions:
+            if mention.version == old:
+                editor.move(mention, cuda.gcc)
+            elif major(mention.version) == old:
+                editor.leave(mention.line.place, f"{mention.word}: this is a full version of gcc {old}")
+        editor.note_move("gcc", old, cuda.gcc)
+        if cuda.host_cxx and not cuda.host_cxx.endswith(cuda.gcc):
+            editor.warnings.append(
+                f"gcc {cuda.gcc} is the default compiler here, so its names have no version"
+            )

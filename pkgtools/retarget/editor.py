@@ -1,0 +1,168 @@
+"""Collects the edits of a retarget, and what it has to leave to a person."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from pkgtools.core.edits import Edit
+from pkgtools.core.findings import Unchecked
+from pkgtools.core.values import Span
+from pkgtools.retarget import masks
+from pkgtools.retarget.documents import Document, Documents
+from pkgtools.retarget.lines import Line, all_lines
+from pkgtools.retarget.mentions import Mention, find_mentions, word_bounds
+from pkgtools.retarget.result import Edited, Kind, Move
+
+_NAME_BEFORE = re.compile(r"""[\w.-]+[ \t]*[:?+]{0,2}=[ \t]*["']?-?$|\$\{\w+:?[-=]$""")
+_ARCH_DEPENDS = r"(?:make|check|opt)?depends(?:_\w+)?|_\w*dep\w*"
+
+
+class _Planned(NamedTuple):
+    edit: Edit
+    kind: Kind
+    shown: tuple[int, int]
+
+
+class Editor:
+    def __init__(self, documents: Documents, evaluated: Iterable[Line] = ()) -> None:
+        """`evaluated` adds values from the make and bash readers, which also know functions and $(shell)."""
+        self.documents = documents
+        self.family = documents.family
+        self.lines = all_lines(documents)
+        self._mentions = find_mentions([*self.lines, *evaluated])
+        self._planned: dict[str, list[_Planned]] = {}
+        self._left: dict[tuple[str, int], Unchecked] = {}
+        self.computed: list[tuple[Mention, str]] = []  # with the version that each must become
+        self.moves: list[Move] = []
+        self.warnings: list[str] = []
+
+    def mentions(self, tool: str) -> list[Mention]:
+        return [mention for mention in self._mentions if mention.tool == tool]
+
+    @cached_property
+    def own_names(self) -> set[str]:
+        """The names of the packages that this source builds."""
+        names: set[str] = set()
+        for line in self.lines:
+            if match := re.match(r"(?i:package|source)\s*:(.*)|pkg(?:name|base)=(.*)", line.value.masked):
+                names.update(re.findall(r"[\w.+-]+", match[1] or match[2] or ""))
+        return names
+
+    def dependency_ranges(self, document: Document) -> list[tuple[int, int]]:
+        if document.syntax == "pkgbuild":
+            return self._pkgbuild_dependencies
+        return [(0, len(document.text))] if document.syntax == "control" else []
+
+    @cached_property
+    def _pkgbuild_dependencies(self) -> list[tuple[int, int]]:
+        pkgbuild = self.documents.get("PKGBUILD")
+        return (
+            [match.span(2) for match in masks.assignments(pkgbuild.live, _ARCH_DEPENDS)] if pkgbuild else []
+        )
+
+    def is_dependency(self, line: Line) -> bool:
+        ranges = self.dependency_ranges(line.document)
+        return any(start < line.place.end and line.place.start < end for start, end in ranges)
+
+    def move(self, mention: Mention, new: str) -> None:
+        """Write `new` where the mention's version is defined."""
+        if new == mention.version:
+            return
+        word, text = mention.word, mention.line.value.masked
+        if any(name in word and mention.version in name for name in self.own_names):
+            self.leave(mention.span or mention.line.place, f"{word}: it names a package that is built here")
+        elif word != mention.version and _has_word(text, word.replace(mention.version, new)):
+            return  # a list of alternatives that has the new one already
+        elif mention.span is None:
+            self.computed.append((mention, new))
+        else:
+            self.replace(mention.span, mention.version, new, self._kind(mention), subject=word)
+
+    def replace(
+        self, span: Span, old: str, new: str, kind: Kind, *, subject: str = "", shown: Span | None = None
+    ) -> None:
+        """Plan one edit, unless an earlier one covers that text. A frozen place is listed instead."""
+        document = self.documents.get(span.file)
+        if old == new or document is None or document.live[span.start : span.end] != old:
+            return
+        span = document.span(span.start, span.end)
+        if reason := document.why_frozen(span):
+            self.leave(span, f"{subject or old}: {reason}")
+        elif not self.is_edited(span):
+            around = (shown.start, shown.end) if shown else _context(document.text, span)
+            self._planned.setdefault(document.name, []).append(_Planned(Edit(span, old, new), kind, around))
+
+    def leave(self, span: Span, reason: str) -> None:
+        document = self.documents.get(span.file)
+        span = span._replace(file=document.name) if document else span
+        self._left.setdefault((span.file, span.line), Unchecked(span, reason))
+
+    def note_move(self, part: str, old: str | None, new: str) -> None:
+        if old != new:
+            self.moves.append(Move(part, old, new))
+
+    @property
+    def edits(self) -> dict[str, list[Edit]]:
+        return {name: [planned.edit for planned in group] for name, group in sorted(self._planned.items())}
+
+    @property
+    def left(self) -> list[Unchecked]:
+        skipped = [Unchecked(Span(name, 0), reason) for name, reason in self.documents.skipped]
+        return sorted(skipped + [item for item in self._left.values() if not self._is_settled(item.span)])
+
+    def described(self) -> list[Edited]:
+        described = []
+        for name, group in sorted(self._planned.items()):
+            document = self.documents.by_name[name]
+            for (start, end), kind, edits in _merged(group):
+                new, done = "", start
+                for edit in edits:
+                    new += document.text[done : edit.span.start] + edit.new
+                    done = edit.span.end
+                texts = (document.text[start:end], new + document.text[done:end])
+                old, new = (" ".join(text.replace("\\\n", " ").split()) for text in texts)
+                described.append(Edited(name, edits[0].span.line, kind, old, new))
+        return described
+
+    def is_edited(self, span: Span) -> bool:
+        others = (planned.edit.span for planned in self._planned.get(span.file, ()))
+        return any(other.start < span.end and span.start < other.end for other in others)
+
+    def _is_settled(self, span: Span) -> bool:
+        others = (planned.edit.span for planned in self._planned.get(span.file, ()))
+        return any(other.start <= span.start and span.end <= other.end for other in others)
+
+    def _kind(self, mention: Mention) -> Kind:
+        if mention.word == mention.version or (mention.span and mention.span[:2] != mention.line.place[:2]):
+            return "version"
+        if self.is_dependency(mention.line):
+            return "dependency"
+        return "path" if "/" in mention.word else "command"
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w.+/-]){re.escape(word)}(?![\w.+/-])", text))
+
+
+def _context(text: str, span: Span) -> tuple[int, int]:
+    """The word around an edit; for a bare number, with the name that it is assigned to."""
+    start, end = word_bounds(text, span.start, span.end)
+    if start >= span.start - 1:
+        before = max(text.rfind("\n", 0, span.start) + 1, span.start - 80)
+        if name := _NAME_BEFORE.search(text[before : span.start]):
+            closing = text[end : end + 1] in ('"', "'", "}")
+            return before + name.start(), end + closing
+    return start, end
+
+
+def _merged(group: list[_Planned]) -> list[tuple[tuple[int, int], Kind, list[Edit]]]:
+    """Edits whose contexts overlap are described as one."""
+    merged: list[tuple[tuple[int, int], Kind, list[Edit]]] = []
+    for edit, kind, (start, end) in sorted(group, key=lambda planned: planned.edit.span.start):
+        if merged and start < merged[-1][0][1]:
+            (first, last), earlier_kind, edits = merged.pop()
+            merged.append(((min(first, start), max(last, end)), earlier_kind, [*edits, edit]))
+        else:
+            merged.append(((start, end), kind, [edit]))
+    return merged

@@ -1,0 +1,121 @@
+"""Retargeting by editing the text of the packaging."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pkgtools.core.edits import FileChange, apply_edits, inside
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.findings import Unchecked
+from pkgtools.core.packaging import Family
+from pkgtools.core.target import Request, Target
+from pkgtools.core.text import decode, read_bytes
+from pkgtools.core.values import Span
+from pkgtools.core.versions import nearest_first
+from pkgtools.matrix.facts import TITLES, Matrix, SuiteFacts
+from pkgtools.matrix.resolve import resolve
+from pkgtools.matrix.spelling import normalise
+from pkgtools.matrix.suites import candidate_suites, suite_title
+from pkgtools.retarget import evaluated, origin
+from pkgtools.retarget.cuda import move_cuda
+from pkgtools.retarget.documents import Documents
+from pkgtools.retarget.editor import Editor
+from pkgtools.retarget.llvm import move_llvm_alone
+from pkgtools.retarget.result import Retarget
+from pkgtools.retarget.rocm import move_rocm
+
+SRCINFO = ".SRCINFO"
+
+
+def plan_hand_written(directory: Path, family: Family, request: Request, matrix: Matrix) -> Retarget:
+    if request.backend in ("cpu", "xpu") or request.xpu or request.max_jobs or request.memory_per_job:
+        raise PkgtoolsError(
+            "hand-written packaging can only move to another ROCm, LLVM or CUDA",
+            hint="--cpu, --xpu, --max-jobs and --memory-per-job need packaging from pkgtools render",
+        )
+    distro = origin.asked_distro(matrix, request)
+    written_for = origin.own_suite(directory, family, matrix)
+    documents = Documents(directory, family)
+    values, warnings = evaluated.lines(directory, documents)
+    editor = Editor(documents, values)
+    editor.warnings += warnings
+
+    only_llvm = request.llvm and not (request.rocm or request.backend or request.gpu_targets)
+    request = normalise(matrix, request)
+    if not only_llvm:
+        request = origin.with_own_toolchain(request, editor, matrix)
+    if written_for and not request.suite and distro in (None, written_for.distro):
+        request = replace(request, suite=written_for.name)
+
+    target = None
+    if only_llvm and request.llvm and (family == "arch" or not documents.mention(origin.USES["rocm"])):
+        _check_llvm(editor, matrix, candidate_suites(matrix, request)[0][0], request.llvm)
+        move_llvm_alone(editor, request.llvm)
+    else:
+        target = resolve(matrix, request, origin.own_subject(directory, editor, matrix))
+        move_stack(editor, matrix, target, request, written_for)
+    evaluated.settle_computed(editor)
+    changes, left = edited_files(editor, {})
+    return Retarget(
+        changes=tuple(changes),
+        edits=tuple(editor.described()),
+        moves=tuple(editor.moves),
+        left=tuple(left),
+        target=target,
+        warnings=(*(target.warnings if target else ()), *editor.warnings),
+    )
+
+
+def move_stack(
+    editor: Editor,
+    matrix: Matrix,
+    target: Target,
+    request: Request,
+    written_for: SuiteFacts | None,
+    earlier_llvm: Sequence[str] = (),
+) -> None:
+    if not editor.documents.mention(origin.USES[target.backend]):
+        editor.warnings.append(f"this packaging does not use {TITLES[target.backend]}")
+    elif target.rocm:
+        origins = [suite for suite in (written_for, matrix.suite[target.suite.name]) if suite]
+        move_rocm(editor, matrix, target, origins, request.gpu_targets, earlier_llvm)
+    else:
+        move_cuda(editor, matrix, target, request)
+
+
+def edited_files(
+    editor: Editor, pending: Mapping[Path, FileChange]
+) -> tuple[list[FileChange], list[Unchecked]]:
+    """The editor's work on top of `pending`, with .SRCINFO brought in step; and what is left to do."""
+    documents, changes, left = editor.documents, dict(pending), editor.left
+    for name, edits in editor.edits.items():
+        path, file = documents.directory / name, documents.by_name[name].file
+        earlier = changes.get(path) or FileChange(path, file.encode_raw(file.raw), b"")
+        changes[path] = replace(earlier, new=apply_edits(file, edits))
+    pkgbuild = documents.get("PKGBUILD")
+    if pkgbuild and pkgbuild.name in editor.edits and (documents.directory / SRCINFO).exists():
+        from pkgtools.distros.arch.srcinfo import srcinfo_text
+
+        path = inside(documents.directory, SRCINFO)
+        text = decode(changes[documents.directory / pkgbuild.name].new).text
+        try:
+            changes[path] = FileChange(
+                path, read_bytes(path), srcinfo_text(text, documents.directory).encode()
+            )
+        except PkgtoolsError as problem:
+            left.append(Unchecked(Span(SRCINFO, 0), f"run makepkg --printsrcinfo: {problem.message}"))
+    return [change for _, change in sorted(changes.items()) if change.new != change.old], left
+
+
+def _check_llvm(editor: Editor, matrix: Matrix, suite: SuiteFacts, llvm: str) -> None:
+    place = suite_title(matrix, suite)
+    if suite.llvm_packaged and llvm not in suite.llvm_packaged:
+        message = f"LLVM {llvm} was asked for, but {place} packages LLVM {', '.join(suite.llvm_packaged)}"
+        if suite.firm("llvm_packaged"):
+            hint = f"the nearest that works: --llvm {nearest_first(llvm, suite.llvm_packaged)[0]}"
+            raise PkgtoolsError(message, detail=f"source: {suite.cite()}", hint=hint)
+        editor.warnings.append(message)
+    elif editor.family == "arch" and llvm == suite.llvm:
+        editor.warnings.append(
+            f"LLVM {llvm} is the default in {place}, so its packages are plain llvm and clang"
+        )
