@@ -58,7 +58,7 @@ class VersionMark(NamedTuple):
 def version_marks(text: str) -> list[VersionMark]:
     marks = {
         match.start(1): VersionMark(tool, match[1], *match.span(1))
-        for tool, pattern in _PATTERNS
+        for tool, pattern in reversed(_PATTERNS)  # so that the first one to match counts
         for match in pattern.finditer(text)
     }
     return [marks[start] for start in sorted(marks)]

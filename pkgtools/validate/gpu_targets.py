@@ -28,7 +28,7 @@ _SM_OPTION = re.compile(r"ARCH|CODE|GENCODE|GENERATE_CODE|NVCC_GENCODE|OFFLOAD_A
 _NOT_BUILT = re.compile(r"EXCLUDE|UNSUPPORTED|SKIP|OVERRIDE|DISABLE")
 
 
-class _Wanted(NamedTuple):
+class WantedTarget(NamedTuple):
     name: str  # canonical
     written: str
     span: Span
@@ -42,7 +42,7 @@ def names_gpu_targets(setting: Setting) -> bool:
 
 
 def check_gfx_targets(build: Build) -> Iterator[Finding | Unchecked]:
-    wanted = list(_wanted(build, "rocm")) if "rocm" in build.backends else []
+    wanted = list(wanted_targets(build, "rocm")) if "rocm" in build.backends else []
     if not wanted:
         return
     available, where = _gfx_available(build)
@@ -61,7 +61,7 @@ def check_gfx_targets(build: Build) -> Iterator[Finding | Unchecked]:
 
 
 def check_sm_targets(build: Build) -> Iterator[Finding | Unchecked]:
-    wanted = list(_wanted(build, "cuda")) if "cuda" in build.backends else []
+    wanted = list(wanted_targets(build, "cuda")) if "cuda" in build.backends else []
     if not wanted:
         return
     matrix, cuda, cudnn = build.facts.matrix, find_toolkit(build).version, cudnn_version(build)
@@ -87,10 +87,10 @@ def check_sm_targets(build: Build) -> Iterator[Finding | Unchecked]:
         )
 
 
-def _wanted(build: Build, backend: Backend) -> Iterator[_Wanted]:
+def wanted_targets(build: Build, backend: Backend) -> Iterator[WantedTarget]:
     for name in build.facts.request.gpu_targets or ():
         if gpu.backend_of(name) == backend:
-            yield _Wanted(name, name, build.whole_file)
+            yield WantedTarget(name, name, build.whole_file)
     for setting in build.settings:
         if setting.kind is Kind.MACRO or _NOT_BUILT.search(setting.key):
             continue
@@ -103,7 +103,7 @@ def _wanted(build: Build, backend: Backend) -> Iterator[_Wanted]:
             if re.match(form or "", word.masked) and (names := gpu.canonical(word.masked, backend)):
                 doubtful = setting.tolerant or setting.certainty is Certainty.MAYBE
                 is_own = word.span is not None and word.span.file in build.packaging.files
-                yield _Wanted(
+                yield WantedTarget(
                     names[0], word.masked, word.span if word.span and is_own else setting.span, doubtful
                 )
 
