@@ -7,6 +7,7 @@ REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 WORK=${E2E_WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/pkgtools-e2e}
 PATH=$REPOSITORY/.venv/bin:$PATH
 export DEBFULLNAME='pkgtools end-to-end check' DEBEMAIL=e2e@pkgtools.example.org
+CHROOT_OPTIONS=()
 mkdir -p "$WORK"
 
 step() { printf '\n== %s\n' "$*"; }
@@ -47,7 +48,7 @@ in_chroot() {
   shift 2
   bwrap --bind "$root" / --dev /dev --proc /proc --ro-bind /sys /sys --die-with-parent \
     --ro-bind-try /etc/resolv.conf /etc/resolv.conf --ro-bind-try /etc/hosts /etc/hosts \
-    --bind "$(dirname "$folder")" /build --chdir "/build/$(basename "$folder")" \
+    "${CHROOT_OPTIONS[@]}" --bind "$(dirname "$folder")" /build --chdir "/build/$(basename "$folder")" \
     env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/tmp LC_ALL=C.UTF-8 DEBIAN_FRONTEND=noninteractive "$@"
 }
 
@@ -104,4 +105,40 @@ conda_prefix() {
   step "Installing $* from conda-forge"
   micromamba create -q -y -p "$prefix" -c conda-forge "$@"
   touch "$prefix.ready"
+}
+
+# copy_example NAME FOLDER: without what an earlier render left in it.
+copy_example() {
+  mkdir -p "$2"
+  tar -C "$REPOSITORY/examples/$1" --exclude=debian --exclude='obj-*' --exclude='build*' --exclude=PKGBUILD -c . | tar -C "$2" -x
+}
+
+# debian_source ROOT FOLDER PACKAGE: unpacks a source package of ROOT's archive as FOLDER, unless it is there.
+debian_source() {
+  [ ! -d "$2" ] || return 0
+  mkdir -p "$2.download"
+  chroot_apt "$1" "$2.download" source "$3"
+  mv "$2.download"/*/ "$2"
+  rm -r "$2.download"
+}
+
+# pytorch_source FOLDER: Debian trixie's PyTorch 2.6.0, with its patches but none of its other packaging.
+pytorch_source() {
+  [ ! -d "$1" ] || return 0
+  make_chroot trixie trixie
+  debian_source "$WORK/trixie" "$1.new" pytorch=2.6.0+dfsg-7
+  find "$1.new/debian" -mindepth 1 -maxdepth 1 ! -name patches ! -name source ! -name 'kineto*' ! -name 'pocketfft*' \
+    -exec rm -r {} +
+  mv "$1.new" "$1"
+}
+
+# lean_pytorch_recipe [PART...]: PyTorch with only these optional parts.
+lean_pytorch_recipe() {
+  printf '%s\n' 'extends = "pytorch"' 'version = "2.6.0+dfsg"' '[parts]' 'all = false'
+  for part; do echo "$part = true"; done
+}
+
+# ninja_object BUILD_FOLDER PATTERN: the first object in its build.ninja whose name matches.
+ninja_object() {
+  grep -m1 -oE "^build [^ :]*$2[^ :]*\\.o" "$1/build.ninja" | cut -d' ' -f2
 }

@@ -47,7 +47,7 @@ def parse_stamp(text: str) -> dict[str, str]:
     stamp = dict(re.findall(r"(\w+)=(\S*)", text))
     if stamp.get("format", str(FORMAT)) != str(FORMAT):
         raise PkgtoolsError(
-            f"this packaging has markers of format {stamp['format']}, and this pkgtools reads format {FORMAT}",
+            f"these files have markers of format {stamp['format']}, and this pkgtools reads format {FORMAT}",
             hint="upgrade pkgtools",
         )
     return stamp

@@ -52,8 +52,8 @@ def _changelog(build: Build, name: str, maintainer: str, native: bool, outputs: 
     wrong_suite = suite == "experimental" and top.distribution not in (suite, "UNRELEASED")
     if (top.source, top.version) != (name, str(version)) or wrong_suite:
         outputs.warnings.append(
-            f"debian/changelog is never overwritten, and names {top.source} {top.version} for {top.distribution}; "
-            f"add an entry: dch --package {name} -v {version} -D {suite}"
+            f"debian/changelog is never overwritten, and names {top.source} {top.version} for "
+            f"{top.distribution}; add an entry: dch --package {name} -v {version} -D {suite}"
         )
 
 

@@ -115,7 +115,7 @@ def _with_record(asked: Asked, matrix: Matrix, directory: Path, force: bool) -> 
     record = read_record(directory, family)
     if record and not record.built_in and asked.recipe.path is None and not force:
         raise PkgtoolsError(
-            f"{directory / MAIN_FILES[family]} was rendered from a recipe of {record.recipe} that is not here",
+            f"{directory / MAIN_FILES[family]} comes from a recipe of {record.recipe} that is not here",
             hint="name that recipe with --recipe, or give --force to render the built-in one over it",
         )
     if record and record.recipe != asked.recipe.document.name:

@@ -20,6 +20,13 @@ from pkgtools.render.record import Record
 from pkgtools.render.templating import fill_template, job_count_program
 from pkgtools.render.toolchain import configure_arguments, shared_context, toolchain_for
 
+_MACHINES = {
+    "amd64": "x86_64",
+    "arm64": "aarch64",
+    "ppc64el": "ppc64le",
+    "riscv64": "riscv64",
+    "s390x": "s390x",
+}
 _TOOLKIT_VARIABLES = {
     "rocm": ("ROCM_PATH", "hipcc"),
     "cuda": ("CUDA_HOME", "nvcc"),
@@ -78,11 +85,22 @@ def render(build: Build, record: Record, outputs: Outputs) -> None:
         "needs_python": any(
             p.component.build_system == "python" or p.component.build_depends for p in projects
         ),
+        "tools": _tools(projects),
+        "machines": _MACHINES,
         "job_count": job_count_program(),
     }
     outputs.merged(
         "build.sh", block.stamped(fill_template("script/build.sh.j2", **context)), block.merge, EXECUTABLE
     )
+
+
+def _tools(projects: list[Project]) -> list[str]:
+    """The programs that must be there from the start: those that pip is not going to install."""
+    tools = {"awk", "tee"} | ({"patch"} if projects[0].patches else set())
+    for component in (project.component for project in projects):
+        own = {"cmake": ("cmake", "ninja"), "meson": ("meson", "ninja")}.get(component.build_system, ())
+        tools |= {tool for tool in own if not any(r.startswith(tool) for r in component.build_depends)}
+    return sorted(tools)
 
 
 def _main_project(build: Build) -> Project:

@@ -16,7 +16,7 @@ SRCDIR = "\ue005"
 
 _MAKE_VARIABLES = str.maketrans({JOBS: "$(JOBS)", MULTIARCH: "$(DEB_HOST_MULTIARCH)"})
 _SHELL_VARIABLES = {JOBS: "${MAX_JOBS}", TOOLKIT: "${toolkit}", PKGVER: "${pkgver}", SRCDIR: "${srcdir}"}
-_PLAIN_WORD = re.compile(r"[A-Za-z0-9_@%+=:,./-]+")
+_PLAIN_WORD = re.compile(r"[A-Za-z0-9_@%+=:./-]+")
 
 
 def shell_word(text: str) -> str:
