@@ -1,0 +1,254 @@
+import hashlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pkgtools.aur.digests import KINDS, digests
+from tests.aur.folders import contents, edit, git, repository
+from tests.aur.packages import findings, package
+from tests.roots.server import serve
+from tests.support import REPOSITORY, call, needs, unprivileged, write_tree
+
+OLD = "0" * 64
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@pytest.fixture
+def server(tmp_path):
+    names = [
+        "tool-2.0.tar",
+        "tool-2.0.tar.sig",
+        "tool-2.0-x86_64.bin",
+        "tool-2.0-aarch64.bin",
+        "tool-1.0.tar",
+    ]
+    with serve(write_tree(tmp_path / "served", {name: name for name in names})) as running:
+        yield running
+
+
+@pytest.fixture
+def bump(pkgtools):
+    def run(folder, *arguments, status=0):
+        before = contents(folder)
+        result = pkgtools("aur", "bump", folder, *arguments)
+        assert result.exit_code == status, result.output
+        assert status == 0 or contents(folder) == before
+        return result
+
+    return run
+
+
+def written(tmp_path, definitions):
+    text = f"pkgname=tool\n{definitions}\npkgrel=3\narch=(any)\npackage() {{ :; }}\n"
+    return write_tree(tmp_path / "tool", {"PKGBUILD": text})
+
+
+@pytest.mark.parametrize(
+    ("before", "version", "after"),
+    [
+        ("pkgver='1.0'  # keep", "1.10", "pkgver='1.10'  # keep"),
+        ("pkgver=0.9\npkgver=1.0", "2.0", "pkgver=0.9\npkgver=2.0"),
+        ('_pkgver=1.0\npkgver="${_pkgver}"', "2.0", '_pkgver=2.0\npkgver="${_pkgver}"'),
+        ("_a=1.0\n_b=$_a\npkgver=$_b", "2", "_a=2\n_b=$_a\npkgver=$_b"),
+        ("_tag=v1.0\npkgver=${_tag#v}", "2.0.1", "_tag=v2.0.1\npkgver=${_tag#v}"),
+        ("_v=2.27.5-1\npkgver=${_v//-/_}", "2.28.3_2", "_v=2.28.3-2\npkgver=${_v//-/_}"),
+        ("_v=2.27.5-1\npkgver=${_v//-/.}", "2.28.3.2", "_v=2.28.3-2\npkgver=${_v//-/.}"),
+        ("_v=2.27.5-1\npkgver=${_v//-/.}", "2.28.3-2", "_v=2.28.3-2\npkgver=${_v//-/.}"),
+        ("_v=2.27.5-1\npkgver=${_v%-*}", "2.28.3", "_v=2.28.3-1\npkgver=${_v%-*}"),
+        ("_v=2.27.5-1\npkgver=${_v%-*}", "2.28.3-2", "_v=2.28.3-2\npkgver=${_v%-*}"),
+        ("_v=2.0-rc1\npkgver=${_v/-/}", "2.1rc2", "_v=2.1-rc2\npkgver=${_v/-/}"),
+        ("_v=2.0-rc1\npkgver=${_v/-/}", "2.0", "_v=2.0\npkgver=${_v/-/}"),
+        ("_v=1_2\npkgver=${_v//_/.}", "1.3.1", "_v=1_3_1\npkgver=${_v//_/.}"),
+        ("_a=2.9\n_b=1\npkgver=$_a.$_b", "2.10.0", "_a=2.10\n_b=0\npkgver=$_a.$_b"),
+        ("_a=2.9\npkgver=$_a.1", "2.10.0", "_a=2.10\npkgver=$_a.0"),
+        ("_a=2.9\n_b=1\npkgver=$_a.$_b", "2.9.1.1", "_a=2.9\n_b=1.1\npkgver=$_a.$_b"),
+        ("pkgver=1.0\npkgver+=.1", "1.1.0", "pkgver=1.1\npkgver+=.0"),
+    ],
+)
+def test_the_right_definition_is_edited(bump, tmp_path, before, version, after):
+    folder = written(tmp_path, before)
+    bump(folder, "--pkg-version", version)
+    assert (folder / "PKGBUILD").read_text().startswith(f"pkgname=tool\n{after}\npkgrel=1\n")
+    assert "\tpkgrel = 1\n" in (folder / ".SRCINFO").read_text()
+
+
+@pytest.mark.parametrize(
+    ("definitions", "arguments", "cause"),
+    [
+        ("pkgver=1.0", "--pkg-version 0.9", "older"),
+        ("pkgver=1.0", "--pkg-version 2.0-1", "hyphen"),
+        ("pkgver=1.0", "--pkg-version 2$(id)", "not a version"),
+        ("pkgver=1.0", "--pkgrel 2", "older"),
+        ("pkgver=1.0", "--pkgrel x", "not a pkgrel"),
+        ("pkgver=1.0", "--commit", "not in a git repository"),
+        ("pkgver=$(date +%Y)", "--pkg-version 3000", "PKGBUILD:2"),
+        ("_a=1\npkgver=$_a.$_a", "--pkg-version 2.3", "found no edit"),
+        ("pkgver=1.0\nsource=(gone.patch)\nb2sums=(SKIP)", "", "gone.patch"),
+    ],
+)
+def test_refusals_change_nothing(bump, tmp_path, definitions, arguments, cause):
+    assert cause in bump(written(tmp_path, definitions), *arguments.split(), status=2).stderr
+
+
+def test_pkgrel(bump, server, tmp_path):
+    folder = package(tmp_path, "tool", f"source=({server.url}/tool-$pkgver.tar)\nsha256sums=({OLD})")
+    for arguments, expected in [((), "2"), (("--pkgrel", "2.1"), "2.1"), ((), "3")]:
+        bump(folder, *arguments)
+        assert f"\tpkgrel = {expected}\n" in (folder / ".SRCINFO").read_text()
+    assert not server.requests
+
+
+def test_the_same_version_again_only_checks_the_sources(bump, server, tmp_path):
+    folder = package(tmp_path, "tool", f"source=({server.url}/tool-$pkgver.tar)\nsha256sums=({OLD})")
+    assert "new content at the same address" in bump(folder, "--pkg-version", "1.0").stderr
+    after = contents(folder)
+    bump(folder, "--pkg-version", "1.0")
+    assert contents(folder) == after
+
+
+def test_a_version_that_was_changed_by_hand_gets_its_checksum(bump, server, tmp_path):
+    folder = package(tmp_path, "tool", f"source=({server.url}/tool-$pkgver.tar)\nsha256sums=({OLD})")
+    assert bump(edit(folder, "pkgver=1.0", "pkgver=2.0"), "--pkgrel", "1").stderr == ""
+    assert sha256("tool-2.0.tar") in (folder / ".SRCINFO").read_text()
+
+
+def test_a_rendered_package_still_agrees_with_its_recipe(bump, pkgtools, server, tmp_path):
+    recipe = (REPOSITORY / "examples/saxpy/pkgtools.toml").read_text().replace('"1.0.0"', '"1.0"')
+    recipe += f'\n[source]\nurl = "{server.url}/tool-{{version}}.tar"\n'
+    folder = write_tree(tmp_path / "saxpy", {"pkgtools.toml": recipe})
+    render = ("render", "--recipe", folder / "pkgtools.toml", "-o", folder)
+    assert pkgtools(*render, "--distro", "arch", "--cuda", "13.4").exit_code == 0
+    steps = [
+        ((), "1.0", "2"),
+        (("--cuda", "12.9"), "1.0", "3"),
+        (("--pkg-version", "2.0", "--gpu-targets", "6.1"), "2.0", "1"),
+        (("edit",), "2.0", "2"),
+    ]
+    for arguments, pkgver, pkgrel in steps:
+        if arguments == ("edit",):
+            edit(folder, "\npkgdesc=", "\n# mine\npkgdesc=")
+        bump(folder, *(word for word in arguments if word != "edit"))
+        srcinfo = (folder / ".SRCINFO").read_text()
+        assert f"\tpkgver = {pkgver}\n\tpkgrel = {pkgrel}\n" in srcinfo
+        assert sha256(f"tool-{pkgver}.tar") in srcinfo
+        assert pkgtools(*render, "--check").exit_code == 0
+    assert "depends = cuda-12.9" in srcinfo
+    assert "# mine" in (folder / "PKGBUILD").read_text()
+
+
+def test_layout_and_skips_are_kept(bump, server, tmp_path):
+    lines = f"""_sum={OLD}
+source=("renamed.tar::{server.url}/tool-$pkgver.tar" {server.url}/tool-$pkgver.tar.sig
+        git+https://example.org/x.git#tag=v$pkgver)
+source+=(fix.patch {server.url}/tool-1.0.tar)
+sha256sums=(
+  "$_sum"  # the tarball
+  SKIP 'SKIP'
+)
+sha256sums+=("{"1" * 64}" 'SKIP')"""
+    folder = package(tmp_path, "tool", lines, files={"fix.patch": "fix"})
+    expected = (folder / "PKGBUILD").read_text().replace("pkgver=1.0", "pkgver=2.0")
+    expected = expected.replace(OLD, sha256("tool-2.0.tar")).replace("1" * 64, sha256("fix"))
+    bump(folder, "--pkg-version", "2.0")
+    assert (folder / "PKGBUILD").read_text() == expected.replace("'SKIP')", f"'{sha256('tool-1.0.tar')}')")
+    assert len(server.requests) == 2
+
+
+@needs("makepkg", "bwrap")
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_makepkg_accepts_every_kind_for_every_architecture(bump, server, tmp_path, arch):
+    lines = [f"source=({server.url}/tool-$pkgver.tar fix.patch)", *(f"{kind}=(SKIP{{,}})" for kind in KINDS)]
+    lines += [f"source_{a}=({server.url}/tool-$pkgver-{a}.bin)" for a in ("x86_64", "aarch64")]
+    lines += ["b2sums_x86_64=('')", "md5sums_x86_64=(1 2 3)", "arch+=(aarch64)"]
+    folder = package(tmp_path, "tool", "\n".join(lines), files={"fix.patch": "fix"})
+    bump(folder, "--pkg-version", "2.0")
+    assert len(server.requests) == 3
+    assert "SKIP" not in (folder / ".SRCINFO").read_text()
+    settings = {"SRCDEST": str(tmp_path / "served"), "CARCH": arch, "LC_ALL": "C"}
+    verified = call(*unprivileged(), "makepkg", "--verifysource", cwd=folder, env=settings)
+    assert f"tool-2.0-{arch}.bin ... Passed" in verified.stderr
+    assert (
+        call(*unprivileged(), "makepkg", "--printsrcinfo", cwd=folder).stdout
+        == (folder / ".SRCINFO").read_text()
+    )
+
+
+def test_sources_chosen_by_carch(bump, server, tmp_path):
+    cases = "\n".join(f"{a}) sha256sums=({digit * 64});;" for a, digit in (("x86_64", "0"), ("aarch64", "1")))
+    source = f"arch+=(aarch64)\nsource=({server.url}/tool-$pkgver-$CARCH.bin)\n"
+    folder = package(tmp_path, "tool", f"{source}case $CARCH in\n{cases}\nesac")
+    bump(folder, "--pkg-version", "2.0")
+    assert f"aarch64) sha256sums=({sha256('tool-2.0-aarch64.bin')})" in (folder / "PKGBUILD").read_text()
+    shared = package(tmp_path, "tool", f"{source}sha256sums=({OLD})")
+    assert "source_x86_64" in bump(shared, "--pkg-version", "2.0", status=2).stderr
+
+
+def test_a_checkouts_checksum_is_not_carried_to_another_tag(bump, tmp_path):
+    folder = package(
+        tmp_path, "tool", f"source=(x::git+https://example.org/y.git#tag=$pkgver)\nsha256sums=({OLD})"
+    )
+    bump(folder)
+    assert OLD in (folder / "PKGBUILD").read_text()
+    assert "now SKIP" in bump(folder, "--pkg-version", "2.0").stderr
+    assert "sha256sums=(SKIP)" in (folder / "PKGBUILD").read_text()
+
+
+def test_a_pinned_commit_that_stays_is_pointed_out(bump, tmp_path):
+    folder = package(tmp_path, "tool", "source=(git+https://example.org/y.git#commit=abc)\nb2sums=(SKIP)")
+    assert "no source changed" in bump(folder, "--pkg-version", "2.0").stderr
+
+
+def test_a_failed_download_changes_nothing(bump, server, tmp_path):
+    lines = f"source=({server.url}/tool-$pkgver.{{tar,zip}})\nsha256sums=({OLD} {OLD})"
+    assert "tool-2.0.zip" in bump(package(tmp_path, "tool", lines), "--pkg-version", "2.0", status=2).stderr
+
+
+def test_line_ends_and_encoding_are_kept(bump, tmp_path):
+    folder = written(tmp_path, "pkgver=1.0")
+    content = b"# Ren\xe9\n" + (folder / "PKGBUILD").read_bytes()
+    (folder / "PKGBUILD").write_bytes(content)
+    bump(folder)
+    assert (folder / "PKGBUILD").read_bytes() == content.replace(b"pkgrel=3", b"pkgrel=4")
+
+
+def test_a_new_toolchain_raises_pkgrel_once(bump, tmp_path):
+    build = 'build() {\n  export TORCH_CUDA_ARCH_LIST="8.6"\n  make\n}\npackage() { :; }\n'
+    folder = package(tmp_path, "tool", "depends=('cuda=12.8')", functions=build)
+    for _ in range(2):
+        bump(folder, "--cuda", "12.9")
+        srcinfo = (folder / ".SRCINFO").read_text()
+        assert "pkgrel = 2" in srcinfo
+        assert "12.9" in srcinfo
+        assert "12.8" not in srcinfo
+
+
+@needs("git")
+def test_commit_takes_its_own_files_and_never_pushes(bump, pkgtools, tmp_path):
+    folder = package(
+        tmp_path, "tool", f"source=(fix.patch)\nsha256sums=({sha256('a')})", files={"fix.patch": "a"}
+    )
+    repository(folder, tmp_path / "server/tool.git")
+    write_tree(edit(folder, "a", "b", "fix.patch"), {"notes": ""})
+    git(folder, "add", "notes")
+    bump(folder, "--commit")
+    assert git(folder, "show", "--name-only", "--format=%s").split("\n") == [
+        "Update to 1.0-2",
+        "",
+        ".SRCINFO",
+        "PKGBUILD",
+        "fix.patch",
+    ]
+    assert git(folder, "status", "--short", "--branch") == "## master...origin/master [ahead 1]\nA  notes"
+    assert list(findings(pkgtools("aur", "lint", folder, "--format", "json"))) == ["uncommitted-changes"]
+
+
+@needs("cksum")
+@given(st.lists(st.binary(max_size=300), max_size=3))
+def test_cksum_agrees_with_coreutils(tmp_path_factory, chunks):
+    path = tmp_path_factory.getbasetemp() / "data"
+    path.write_bytes(b"".join(chunks))
+    assert digests(chunks, ["cksums"])["cksums"] == call("cksum", path).stdout.split()[0]
