@@ -27,4 +27,4 @@ def command(directory: Path, bug_text: Path | None, debdiff: Path | None, output
     """
     report = lint_sru(directory, bug_text=bug_text, debdiff=debdiff)
     show_report(report, output_format)
-    sys.exit(report.failed())
+    sys.exit(1 if report.failed() else 0)

@@ -109,7 +109,7 @@ def _review_bug_text(review: _Review, path: Path | None, changed: list[str]) -> 
         review.skip("the bug text: found none, or several, beside the tree; name it with --bug-text")
         return
     text, name = read_text(path), review.name(path)
-    upstream = [path for path in changed if not path.startswith("debian/") or "/patches/" in path]
+    upstream = [path for path in changed if not outside.is_packaging(path) or "/patches/" in path]
     review.findings += bug_checks.check_sections(text, name)
     review.findings += bug_checks.check_marks(text, name)
     review.findings += bug_checks.check_claims(text, name, upstream)
@@ -141,5 +141,5 @@ def _check_outside(paths: list[str], entry: Entry, previous: Entry | None) -> It
     severity = Severity.WARNING if expected else Severity.ERROR
     hint = "explain it in the bug text" if expected else "undo it, or make it a patch: dpkg-source --commit"
     for path in paths:
-        if not path.startswith("debian/"):
+        if not outside.is_packaging(path):
             yield Finding("outside-debian", severity, Span(path, 0), path, "changed outside debian/", hint)

@@ -11,15 +11,19 @@ from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.git import Git
 from pkgtools.core.text import decode, read_text
 from pkgtools.distros.debian.changelog import CHANGELOG, Entry, parse_changelog
+from pkgtools.recipes.model import FILE_NAME
 from pkgtools.sru.debdiff import parse_diff
 from pkgtools.sru.version import split_version
 
 _HISTORY_DEPTH = 50
 _CHUNK = 1 << 20
-# What dpkg-source leaves out of a source package, and the recipe, which no build reads.
-_IGNORED = re.compile(
-    r"(?:^|/)(?:\.(?:git\w*|pc|bzr|hg|svn|mailmap|deps)(?:/|$)|\..*\.sw.$|\.#)|~$|^debian/|^pkgtools\.toml$"
-)
+# What dpkg-source leaves out of a source package, and debian/ itself.
+_IGNORED = re.compile(r"(?:^|/)(?:\.(?:git\w*|pc|bzr|hg|svn|mailmap|deps)(?:/|$)|\..*\.sw.$|\.#)|~$|^debian/")
+
+
+def is_packaging(name: str) -> bool:
+    """The recipe counts too: no build reads it."""
+    return name.startswith("debian/") or name == FILE_NAME
 
 
 def changed_in_git(tree: Path, previous: Entry) -> list[str] | None:

@@ -79,3 +79,9 @@ def fill_in(path):
 
 def rules_of(result):
     return sorted({(f["rule"], f["severity"]) for f in json.loads(result.stdout)["findings"]})
+
+
+def as_ubuntu(folder):
+    """The variables that make dpkg behave as it does on Ubuntu."""
+    write_tree(folder, {"ubuntu": "Vendor: Ubuntu\nParent: Debian\n", "debian": "Vendor: Debian\n"})
+    return {"DEB_VENDOR": "Ubuntu", "DPKG_ORIGINS_DIR": str(folder)}
