@@ -71,7 +71,7 @@ def _fixed(session: Session, outcome: Outcome) -> Outcome:
     except PkgtoolsError as error:
         return outcome._replace(error=error)
     for change in changes:
-        output.note(printable(change.diff(Path.cwd())).rstrip("\n"))
+        output.note(printable(change.diff(outcome.directory.resolve())).rstrip("\n"))
     return session.outcome(outcome.directory) if changes else outcome
 
 

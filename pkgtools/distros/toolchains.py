@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 _LLVM_TOOL = (
-    r"(?:lib)?(?:clang(?:\+\+|d)?|llvm|llvmspirvlib|flang|mlir|polly|lld|lldb|llc|lli|opt|omp|c\+\+(?:abi)?)"
+    r"(?:lib)?(?:clang(?:\+\+|d|1)?|llvm|llvmspirvlib|flang|mlir|polly|bolt|lld|lldb|llc|lli|opt)"
+    r"|lib(?:omp5?|c\+\+(?:abi)?1?|unwind|clc|fuzzer|offload)"
     r"|ld\.lld|wasm-ld|scan-build|FileCheck|(?:rocm|amd)-device-libs"
 )
 _GCC_TOOL = r"gcc|g\+\+|cpp|gfortran|gcov|gdc|gnat|gccgo|libstdc\+\+|libgcc"
@@ -16,7 +17,7 @@ _PATTERNS = tuple(
         ("llvm", rf"{_START}(?:{_LLVM_TOOL})(?:-[a-z]+){{0,3}}-(\d\d?(?:\.0)?){_END}"),
         ("llvm", rf"{_START}(?:llvm|clang|lld|libllvm|libclang-cpp|compiler-rt)(\d\d){_END}"),
         ("llvm", r"/(?:clang|llvm)/(\d\d?)(?:\.\d+\.\d+)?(?=/|$)"),
-        ("llvm", r"/lib(?:llvm|clang)-(\d\d)\.so"),
+        ("llvm", r"/lib(?:llvm|clang(?:-cpp)?)(?:-|\.so\.)(\d\d)(?=\.|$)"),
         ("gcc", rf"{_START}(?:{_GCC_TOOL})(?:-(?:ar|nm|ranlib))?-?(\d\d?(?:\.\d)?){_END}"),
         ("gcc", r"/(?:gcc(?:-cross)?/[^/]+|c\+\+)/(\d\d?)(?:\.\d+\.\d+)?(?=/|$)"),
         ("cuda", rf"{_START}cuda(?:-toolkit|-nvcc|-compiler)?-?(\d\d[.-]\d|\d\d)(?:\.\d+)?{_END}"),
@@ -25,7 +26,7 @@ _PATTERNS = tuple(
 )
 _TOOLCHAIN_PATH = re.compile(
     r"^/opt/(?:rocm|cuda|intel/oneapi)(?:[-/\d]|$)|^/usr/(?:local|lib)/(?:cuda|nvidia-cuda-toolkit)(?:[-/]|$)"
-    r"|/amdgcn(?:/|$)|^/usr/lib(?:32|64)?/(?:llvm|clang)(?![a-z])|/cmake/hip(?:/|$)"
+    r"|/amdgcn(?:/|$)|^/usr/lib(?:32|64)?/(?:llvm|clang)(?![a-z])"
 )
 _GPU_COMPILERS = {
     "hipcc": "rocm",

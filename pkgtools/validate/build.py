@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from pkgtools.core.packaging import BuildContext, Packaging, PathUse, Relation, Role
+from pkgtools.core.packaging import BuildContext, Certainty, Packaging, PathUse, Relation, Role
 from pkgtools.core.root import Presence
-from pkgtools.core.values import Span
+from pkgtools.core.values import Span, Unknown
 from pkgtools.distros.detect import MAIN_FILE
 from pkgtools.distros.invocations import Invocation, invocations
 from pkgtools.distros.settings import Setting, settings
-from pkgtools.distros.toolchains import gpu_backend_of
+from pkgtools.distros.toolchains import gpu_backend_of, is_toolchain
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.facts import Facts
 
@@ -85,6 +85,24 @@ class Build:
 
     def source(self, span: Span | None) -> str:
         return self.packaging.files.get(span.file, "")[span.start : span.end] if span else ""
+
+    def may_survive_without(self, use: PathUse) -> bool:
+        return use.certainty is Certainty.MAYBE or (use.tolerant and not self._needs_output_of(use))
+
+    def _needs_output_of(self, use: PathUse) -> bool:
+        """$(shell llvm-config-19 --prefix) cannot stop make, but its empty answer derails the build."""
+        command = next((i.command for i in self.invocations if i.head is use.value), None)
+        if command is None or not is_toolchain(use.value.masked):
+            return False
+        holes = (
+            f.span for s in self.settings for f in s.value.fragments if isinstance(f, Unknown) and f.span
+        )
+        return any(
+            hole.file == command.span.file
+            and hole.start <= command.span.start < hole.end
+            and not re.search(r"\|\||2>", self.source(hole))
+            for hole in holes
+        )
 
     def has(self, path_or_command: str) -> bool:
         if self.root is None:

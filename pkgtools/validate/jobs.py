@@ -15,7 +15,8 @@ _COUNTS = frozenset(
 _HOLDS_OPTIONS = frozenset(("MAKEFLAGS", "NINJAFLAGS", "SKBUILD_BUILD_OPTIONS"))
 _SCHEDULER = re.compile(r"g?make|ninja|samu|cmake|meson|scons|bazel(?:isk)?|dh_auto_build|colcon")
 _JOBS_OPTION = re.compile(rf"(?:-j|--jobs=?|--parallel=?)(?=[\d{HOLE}]|$)")
-_EVERY_CORE = re.compile(r"(?:\$\(|`)(?:shell )?\s*(?:nproc(?: --all)?|getconf _NPROCESSORS_\w+)\s*[)`]")
+_EVERY_CORE = re.compile(r"(?:\$\(shell\s+)?(nproc(?: --all)?|getconf _NPROCESSORS_\w+)\s*\)?")
+_ARITHMETIC = re.compile(r"\(\(|\b(?:expr|awk|bc|let)\b|\s-[lg][te]\s")
 _HINT = "take the count from the builder and limit it by memory (see pkgtools jobs), or use pkgtools run"
 
 
@@ -49,9 +50,8 @@ def _check_options(build: Build, words: list[Value], span: Span) -> Iterator[Fin
 
 def _judge(build: Build, prefix: str, count: Value, span: Span) -> Iterator[Finding]:
     text, unknown = count.masked, count.first_unknown
-    written = build.source(unknown.span) if unknown and text == HOLE else ""
-    if _EVERY_CORE.fullmatch(written):
-        problem, text = "starts a job for every core", written
+    if text == HOLE and unknown and unknown.span and (program := _core_counter(build, unknown.span)):
+        problem, text = "starts a job for every core", f"$({program})"
     elif text in ("", "0"):
         problem = "sets no limit on the number of jobs"
     elif re.fullmatch(r"[0-9]{1,6}", text) and int(text) > 1:
@@ -60,3 +60,15 @@ def _judge(build: Build, prefix: str, count: Value, span: Span) -> Iterator[Find
         return
     message = f"{prefix}{text} {problem}, whatever memory the builder has"
     yield JOB_COUNT.at(count.span or span, f"{prefix}{text}", message, hint=_HINT)
+
+
+def _core_counter(build: Build, span: Span) -> str | None:
+    """The command behind an unknown count, if it counts the cores and no arithmetic is done on that."""
+    match = _EVERY_CORE.fullmatch(build.source(span))
+    if match is None:
+        return None
+    lines = build.packaging.files[span.file].split("\n")
+    own = lines[span.line - 1]
+    names = "|".join(rf"\b{name}\b" for name in re.findall(r"(\w+)\s*[:?]?=", own))
+    users = [own, *(line for line in lines if names and re.search(names, line))]
+    return None if any(_ARITHMETIC.search(line) for line in users) else match[1]

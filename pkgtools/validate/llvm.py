@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pkgtools.core.edits import Edit
 from pkgtools.core.findings import Finding
-from pkgtools.core.packaging import Certainty, PathUse, Relation
+from pkgtools.core.packaging import PathUse, Relation
 from pkgtools.core.root import Presence
 from pkgtools.core.values import Span
 from pkgtools.distros.toolchains import VersionMark, version_marks, version_of, with_version
@@ -102,7 +102,7 @@ def _wrong_path(build: Build, use: PathUse, mark: VersionMark, expected: Expecte
         span,
         text,
         f"{text} belongs to LLVM {mark.version}, but {expected.reason}",
-        doubtful=use.tolerant or use.certainty is Certainty.MAYBE,
+        doubtful=build.may_survive_without(use),
         notes=notes,
         hint=retarget_hint(build, "llvm", expected.version),
         edits=edits,

@@ -11,18 +11,14 @@ from pkgtools.core.root import Lookup, Presence
 from pkgtools.core.values import HOLE, Span
 from pkgtools.distros.detect import dependencies_of_any_build
 from pkgtools.distros.roles.values import names_the_compiler
-from pkgtools.distros.toolchains import base_name, is_toolchain, is_versioned, version_marks
+from pkgtools.distros.toolchains import version_marks
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.build import Build
 from pkgtools.validate.catalogue import INDIRECT_DEPENDENCY, MISSING_PATH
+from pkgtools.validate.everyday import is_everyday, is_left_out
 from pkgtools.validate.llvm import expected_llvm, retarget_hint
 from pkgtools.validate.lookups import is_bitcode_directory, look_up
 from pkgtools.validate.stale import alternatives, place_of, version_edits, version_origin, written_span
-
-# Every real build has these, and a tree that was put together by hand need not.
-_BASE_SYSTEM = re.compile(
-    r"(?:/usr)?/s?bin(?:/[^/]+)?/?|/usr/share/(?:dpkg|misc)/.*|/etc/profile|/usr(?:/lib|/include)?/?"
-)
 
 
 def check_paths(build: Build) -> Iterator[Finding | Unchecked]:
@@ -39,13 +35,10 @@ def check_paths(build: Build) -> Iterator[Finding | Unchecked]:
 
 def _check(build: Build, use: PathUse) -> Iterator[Finding | Unchecked]:
     text, root = use.value.masked, build.root
-    is_everyday = not (is_toolchain(text) or is_versioned(text)) and (
-        use.is_command or _BASE_SYSTEM.fullmatch(text)
-    )
     if unknown := use.value.first_unknown:
         subject = (use.via or "the command") if text == HOLE else text.replace(HOLE, "...")
         yield Unchecked(_own_place(build, use.span, unknown.span), f"{subject}: {unknown.reason}")
-    elif is_everyday and (root is None or not root.has_database):
+    elif is_everyday(use) and (root is None or not root.has_database):
         return
     elif root is None:
         yield Unchecked(use.span, f"{text}: there is no root to look in")
@@ -57,7 +50,7 @@ def _check(build: Build, use: PathUse) -> Iterator[Finding | Unchecked]:
             yield Unchecked(use.span, f"{text}: {lookup.reason}")
         elif reason := _hidden_source(build, use):
             yield Unchecked(use.span, f"{text}: {reason}")
-        else:
+        elif not is_left_out(build, use, lookup):
             yield _missing(build, root, use, lookup)
 
 
@@ -115,7 +108,7 @@ def _missing(build: Build, root: BuildRoot, use: PathUse, lookup: Lookup) -> Fin
         span,
         text,
         f"{text} holds no ocml.bc in the chroot" if is_hollow else f"{text} is not in the chroot",
-        doubtful=use.tolerant or use.certainty is Certainty.MAYBE,
+        doubtful=build.may_survive_without(use),
         notes=tuple(notes),
         hint=hint or "correct it, or add the package that has it to the build dependencies",
         edits=edits,
@@ -164,7 +157,7 @@ def _indirect(build: Build, root: BuildRoot, use: PathUse, lookup: Lookup) -> It
         _own_place(build, place_of(use, marks[0].start), use.span),
         text,
         f"{text} is there only because {bringer} depends on {holder} today",
-        hint=f"add {holder} to the build dependencies, or do not spell out the version of {base_name(text)}",
+        hint=f"add {holder} to the build dependencies",
     )
 
 

@@ -10,8 +10,6 @@ from tests.roots.server import serve
 from tests.validate.trees import TOOLS, bitcode, debian, pkgbuild
 
 GPUS = ("908", "90a", "942", "1030", "1100", "1101", "1151", "1200", "1201")
-COMMANDS = """awk cmake dh dh_auto_build dh_auto_clean dh_auto_configure dh_auto_install dh_auto_test dh_gencontrol
-dpkg-buildflags env find flatc getconf grep python3 py3versions sh touch"""
 
 
 def render(pkgtools, directory, *flags):
@@ -35,9 +33,7 @@ def ubuntu(pkgtools, tmp_path):
     """Ubuntu 26.04 during its move: ROCm 7.1 in the release pocket, and 7.2 in -proposed."""
     old = render(pkgtools, tmp_path / "7.1", "--distro", "ubuntu", "--rocm", "7.1")
     new = render(pkgtools, tmp_path / "7.2", "--distro", "ubuntu", "--rocm", "7.2")
-    files = [*(f"/usr/bin/{name}" for name in COMMANDS.split()), "/usr/src/googletest/CMakeLists.txt"]
-    files += [f"/usr/share/dpkg/{name}.mk" for name in ("architecture", "buildflags", "default", "pkg-info")]
-    files += ["/usr/lib/x86_64-linux-gnu/cmake/hip/FindHIP.cmake"]
+    files = ["/usr/lib/x86_64-linux-gnu/cmake/hip/FindHIP.cmake"]
     release = [*base_system(), Deb("tools", files=files, fields={"Essential": "yes"}), *llvm(21), *llvm(22)]
     release += rocm("7.1.1-0ubuntu1", 21, "universe", GPUS)
     proposed = rocm("7.2.4-0ubuntu0.1", 22, "universe", GPUS)

@@ -153,6 +153,7 @@ def test_nvidias_real_headers(check, tmp_path):
         ("cmake --build . --parallel", ["--parallel"]),
         ("export MAKEFLAGS='-s -j8'", ["-j8"]),
         ("make -j1", []),
+        ("n=$(nproc)\nmake -j$((n / 2))", []),
         ("export MAX_JOBS=$(($(nproc) / 4))", []),
         ("export MAX_JOBS=$(./jobs-that-fit)", []),
     ],

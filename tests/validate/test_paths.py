@@ -62,6 +62,18 @@ def test_a_real_chroot_is_asked_for_every_command(check, tmp_path, rocm72):
     assert found == [(3, "error", "sphinx-build"), (4, "warning", "doxygen"), (5, "warning", "doxygen")]
 
 
+@pytest.mark.parametrize(("files", "status"), [([], 0), (["/usr/bin/tsort"], 1)])
+def test_common_tools_are_missed_in_a_whole_system_only(check, tmp_path, files, status):
+    root = dpkg_root(tmp_path / "root", Deb("more", files=files))
+    assert check(debian(tmp_path / "p", "override_dh_auto_build:\n    cmake ."), root=root).status == status
+
+
+@pytest.mark.parametrize(("fallback", "severity"), [("", "error"), (" || echo /usr", "warning")])
+def test_a_toolchain_command_whose_answer_the_build_needs(check, tmp_path, fallback, severity):
+    package = debian(tmp_path / "p", f"export USE_LLVM := $(shell llvm-config-19 --prefix{fallback})")
+    assert check(package).of("missing-path") == [(2, severity, "llvm-config-19")]
+
+
 def test_a_command_is_found_through_the_packages_own_path(check, tmp_path):
     root = dpkg_root(tmp_path / "root", Deb("llvm-19", files=("/usr/lib/llvm-19/bin/llc",)))
     rules = "export PATH := /usr/lib/llvm-19/bin:$(PATH)\noverride_dh_auto_build:\n    llc a.ll"

@@ -9,6 +9,8 @@ from pkgtools.distros.invocations import invocations, split_words
 from pkgtools.distros.settings import Kind, Setting, flag_words, unquote
 from pkgtools.distros.toolchains import gpu_backend_of, is_toolchain, is_versioned, version_marks
 
+BUILD_DIRECTORY = "the build directory"  # the reason of the unknown that stands for it
+
 
 def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|_)(?:{pattern})(?:_|$)")
@@ -33,8 +35,9 @@ _DESTINATION = re.compile(
 _NAMES_A_TOOLCHAIN = _words(r"LLVM|(?:LIB)?CLANG|CUDA\w*|CUDNN|NCCL|ROCM|HIP|GCC|ONEAPI|MKL\w*")
 _NEEDED = re.compile(
     r"\w+_(?:HOME|ROOT|ROOT_DIR|INCLUDE_DIRS?|LIBRARY|LIBRARIES|COMPILER)|GOROOT|\w*TOOLCHAIN(?:_FILE)?"
-    r"|(?:CROSS|NATIVE)_FILE|SYSROOT|PYTHON\d?_EXECUTABLE"
+    r"|(?:CROSS|NATIVE)_FILE|SYSROOT|PYTHON\d?_EXECUTABLE|\w+_(?:CC|CXX)|(?:CMAKE_)?(?:AR|LD|LINKER|NM|RANLIB)"
 )
+_RUN_OR_KEPT = re.compile(r"\w+_(?:EXECUTABLE|CONFIG)")
 _LOOKED_FOR = re.compile(r"\w+_(?:PATH|DIR|INCLUDES?|LIBS?)")
 _SEARCH_FLAG = re.compile(r"-I|-L|-B|-isystem|-idirafter|-iquote|-Wl,-L,?|-Wl,-rpath-link[,=]")
 _FILE_FLAG = re.compile(r"-include|-imacros|-T")
@@ -125,8 +128,18 @@ def _listed_uses(setting: Setting) -> Iterator[PathUse]:
         if item.masked.startswith("/"):
             role, tolerant = _judge(setting, item.masked)
             yield use(item, setting, role, tolerant=tolerant)
-        elif item is items[0] and _is_tool_name(setting, item.masked):
+        elif item is items[0] and (_is_tool_name(setting, item.masked) or _is_computed_input(setting, item)):
             yield use(item, setting)
+
+
+def _is_computed_input(setting: Setting, item: Value) -> bool:
+    """Whether a path that starts with an unknown is an input, and so has to be listed as unchecked."""
+    unknown = item.first_unknown
+    if unknown is None or not item.masked.startswith(HOLE) or unknown.reason == BUILD_DIRECTORY:
+        return False
+    key = setting.key
+    is_path = _NEEDED.fullmatch(key) or (_LOOKED_FOR.fullmatch(key) and _NAMES_A_TOOLCHAIN.search(key))
+    return bool(is_path or is_toolchain(item.masked)) and not _SEARCH_PATH.fullmatch(key)
 
 
 def _is_tool_name(setting: Setting, text: str) -> bool:
@@ -137,6 +150,8 @@ def _is_tool_name(setting: Setting, text: str) -> bool:
         return False
     if gpu_backend_of(text) and "/" not in text:
         return setting.key.endswith(("CC", "CXX", "EXECUTABLE", "LD", "LINK", "LINKER"))
+    if re.fullmatch(r"python3\.\d+", text):
+        return setting.key.endswith(("PYTHON", "PYTHON3", "EXECUTABLE"))
     marks = version_marks(text)
     is_program = not re.match(r"lib|llvm-?\d|lld-\d|gcc\d|clang\d|cuda|rocm", text, re.IGNORECASE)
     return bool(marks) and marks[-1].end == len(text) and is_program and names_a_program(text)
@@ -158,6 +173,8 @@ def _judge(setting: Setting, path: str) -> tuple[Role, bool]:
     if _NEEDED.fullmatch(key) or _NAMES_A_TOOLCHAIN.search(key):
         return Role.READ, False
     if _LOOKED_FOR.fullmatch(key) and (setting.kind is Kind.ENVIRONMENT or "/cmake/" in path):
+        return Role.READ, not is_versioned(path)
+    if "/bin/" in path and (is_versioned(path) or _RUN_OR_KEPT.fullmatch(key)):
         return Role.READ, not is_versioned(path)
     if path.startswith(("/usr/include/", "/usr/src/", "/usr/lib/jvm/")):
         return Role.READ, not is_versioned(path)
