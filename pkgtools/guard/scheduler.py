@@ -91,7 +91,7 @@ class Scheduler:
         fair_share = self.capacity * ADMIT_SHARE / _MARGIN / (self.jobs + 1)
         first_guess = 0 if peaks else min(_FIRST_GUESS[job.step.kind], fair_share)
         was_cut_short = job.attempts > 1 or job not in self.running
-        return max(first_guess, job.peak * (1.5 if was_cut_short else 1.2))
+        return max(first_guess, job.peak * (1.5 if was_cut_short else 1.2 if job.growth else 1))
 
     def admit(self, now: float) -> list[Job]:
         """Moves the steps that fit from the queue to the running, and returns them."""
