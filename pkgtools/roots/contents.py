@@ -1,4 +1,4 @@
-"""Which package holds which path: millions of `PATH SECTION/PACKAGE,...` lines, searched without loading them.
+"""Which package holds which path: millions of `PATH SECTION/PACKAGE,...` lines, searched on disk.
 
 The lines are kept as sorted runs of compressed blocks. A sorted file, such as Debian's, is one run;
 any other becomes a few, and so needs no sort on disk.
@@ -108,7 +108,7 @@ class _Run:
         rows = self._database.rows(query, self._number, start)
         if not rows:
             raise self._database.damaged()
-        self._recent = rows[0][0]
+        self._recent = int(rows[0][0])
         return self._recent
 
     def _read_block(self, number: int) -> list[bytes]:

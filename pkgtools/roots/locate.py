@@ -22,15 +22,13 @@ def locate(name: str, arch: str, system: Path = Path("/")) -> Path:
     known = list(_chroots(system))
     tool, _, bare = name.removeprefix("chroot:").removeprefix("source:").rpartition(":")
     suite, dash, rest = bare.partition("-")
-    for stem in (bare, _SAME_SUITE.get(suite, suite) + dash + rest):
-        for spelling in (stem, f"{stem}-{arch}", f"{stem}-{arch}-sbuild", f"{stem}-sbuild"):
-            for its_tool, its_name, path in known:
-                if its_name == spelling and tool in ("", its_tool):
-                    if not path.exists():
-                        raise PkgtoolsError(
-                            f"{its_tool}'s chroot {spelling} is gone from {path}", hint="make it again"
-                        )
-                    return path
+    stems = (bare, _SAME_SUITE.get(suite, suite) + dash + rest)
+    spellings = [stem + end for stem in stems for end in ("", f"-{arch}", f"-{arch}-sbuild", "-sbuild")]
+    matches = [entry for entry in known if entry[1] in spellings and tool in ("", entry[0])]
+    for its_tool, its_name, path in sorted(matches, key=lambda entry: entry[1] != bare):
+        if not path.exists():
+            raise PkgtoolsError(f"{its_tool}'s chroot {its_name} is gone from {path}", hint="make it again")
+        return path
     names = sorted({its_name for _, its_name, _ in known})
     raise PkgtoolsError(
         f"'{name}' is no directory or tarball, and no sbuild, schroot, pbuilder or devtools chroot",

@@ -45,7 +45,7 @@ def open_roots(
         chroot = Chroot(locate(root, arch), progress)
         if (found := chroot.installed.family) and found != family:
             raise PkgtoolsError(
-                f"{root} is a {_MANAGERS[found]} chroot, and this packaging is built with {_MANAGERS[family]}",
+                f"{root} is a {_MANAGERS[found]} chroot, but this packaging is for {_MANAGERS[family]}",
                 hint="give a chroot of the packaging's own distribution, or leave out --root",
             )
         if distro is None and chroot.os_release().get("ID") == "ubuntu":

@@ -140,7 +140,7 @@ class PredictedRoot(BuildRoot):
                 if node := tree.stat(spelling):
                     yield tree, spelling, node
             chroot = self._chroot
-            node = chroot and self._chroot_node(chroot, spelling)
+            node = self._chroot_node(chroot, spelling) if chroot else None
             if chroot and node and (node.kind is Kind.DIRECTORY or not self._was_replaced(chroot, path)):
                 yield chroot.tree, spelling, node
 

@@ -50,7 +50,7 @@ class Universe:
 
     @functools.cached_property
     def base_system(self) -> list[Need]:
-        """What is there before the build dependencies: the chroot's packages, and those that all builds have."""
+        """What comes before the build dependencies: the chroot's packages, and those of every build."""
         essential = [name for offer in self.offers for name in offer.repository.index.essential]
         required = [
             name

@@ -8,12 +8,14 @@ from pkgtools.core.root import Lookup, Presence
 _MULTIARCH = r"[\w]+-(linux-)?gnu\w*"
 
 # Every system has these, even where they are empty.
-BASE_DIRECTORIES = frozenset(
-    """/ /dev /etc /home /mnt /opt /proc /root /run /srv /sys /tmp /usr /usr/bin /usr/include /usr/lib /usr/sbin
-    /usr/share /usr/share/doc /usr/share/man /usr/src /usr/local /usr/local/bin /usr/local/etc /usr/local/include
-    /usr/local/lib /usr/local/sbin /usr/local/share /usr/local/src /var /var/cache /var/lib /var/log
-    /var/tmp""".split()  # noqa: SIM905
-)
+_BASE_TREE = {
+    "": "dev etc home mnt opt proc root run srv sys tmp usr var",
+    "/usr": "bin include lib local sbin share src",
+    "/usr/local": "bin etc include lib sbin share src",
+    "/usr/share": "doc man",
+    "/var": "cache lib log tmp",
+}
+BASE_DIRECTORIES = {"/", *(f"{top}/{name}" for top, names in _BASE_TREE.items() for name in names.split())}
 
 # Commands that Debian's packages register with update-alternatives, by a pattern of those packages.
 _ALTERNATIVES = {

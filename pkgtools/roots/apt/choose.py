@@ -69,20 +69,24 @@ class _Choice:
             offers = list(self._suites_own())
         if offers and self._wanted != self._suite:
             offers.append(self._offer(self._open_suite(self._wanted)))
-        if stack := self._settings.stack:
-            offers += self._stack(stack, offers) if offers else []
+        has_archive = bool(offers)
         files: list[Path] = []
         for overlay in self._settings.overlays:
             if found := _package_files(overlay):
                 files += found
             else:
-                offers.append(Offer(self._open_overlay(overlay), at_rank(NORMAL), what_if=True))
+                place = os.path.abspath(overlay) if os.path.isdir(overlay) else overlay
+                offers.append(Offer(self._open_overlay(place), at_rank(NORMAL), what_if=True))
         if files:
             from pkgtools.roots.package_files import open_package_files
 
             offers.append(
                 Offer(open_package_files(files, "debian", self._settings), at_rank(FORCED), what_if=True)
             )
+        if self._settings.stack and has_archive:
+            offers += self._stack(self._settings.stack, offers)
+        elif self._settings.stack:
+            self._settings.warn("the chroot names no archive, so it is judged with the toolchain that it has")
         return offers
 
     def _chroots_own(self) -> Iterator[Offer]:
@@ -130,31 +134,35 @@ class _Choice:
             if repository := self._open(archive._replace(suite=f"{self._suite}-{pocket}")):
                 yield self._offer(repository)
 
-    def _stack(self, stack: Stack, offers: list[Offer]) -> list[Offer]:
-        """Just the stack's own sources are preferred; the rest of its origin is taken only where needed."""
+    def _stack(self, stack: Stack, others: list[Offer]) -> list[Offer]:
+        """Just the stack's own sources are preferred; the rest of its origins is taken only where needed."""
 
         def rank(fields: Fields) -> int:
             source = fields.source or fields.name
-            return (
-                NORMAL if any(fnmatchcase(source, pattern) for pattern in stack.sources) else ONLY_IF_NEEDED
-            )
+            is_its_own = any(fnmatchcase(source, pattern) for pattern in stack.sources)
+            return NORMAL if is_its_own else ONLY_IF_NEEDED
 
         ranks: Callable[[Fields], int] = rank if stack.sources else at_rank(PREFERRED)
-        try:
-            return [Offer(self._open_overlay(origin), ranks, what_if=True) for origin in stack.origins]
-        except _MissingSuiteError:
-            if not _has_stack(stack, offers):
-                raise
-            return [
-                offer._replace(rank=ranks, what_if=True) for offer in offers
-            ]  # it has moved into the suite
+        offers, missing = [], []
+        for origin in stack.origins:
+            try:
+                offers.append(Offer(self._open_overlay(origin), ranks, what_if=True))
+            except _MissingSuiteError as error:
+                missing.append(error)
+        # A stack moves on, from -proposed to -updates or into the suite, and an origin may be gone.
+        if missing and not _has_stack(stack, offers):
+            if _has_stack(stack, others):
+                return [*offers, *(o._replace(rank=ranks, what_if=True) for o in others if not o.what_if)]
+            if stack.packages or not offers:
+                raise missing[0]
+        return offers
 
     def _open_overlay(self, overlay: str) -> Repository:
         name = overlay.strip()
         if ppa := re.fullmatch(r"ppa:([\w.+-]+)(?:/ubuntu(?=/))?(?:/([\w.+-]+))?", name):
             url = f"{_PPA_HOST}/{ppa[1]}/{ppa[2] or 'ppa'}/ubuntu"
             return self._open_overlay_source(Source(url, self._suite, ("main",)))
-        if re.fullmatch(r"-?[A-Za-z][A-Za-z-]*", name) and not os.path.exists(name):
+        if re.fullmatch(r"-?[A-Za-z][A-Za-z-]*", name):
             name = name.lower().lstrip("-")
             name = f"{self._suite}-{name}" if name in _POCKETS else name
             if name.endswith("-proposed") and self._settings.distro != "ubuntu":
@@ -210,7 +218,7 @@ class _Choice:
         if repository.contents is None and not source.flat:
             raise PkgtoolsError(
                 f"{without_password(source.directory)} has no Contents index for {self._settings.arch}",
-                hint="give another --mirror; for an archive of your own, make one with apt-ftparchive contents",
+                hint="give another --mirror; for your own archive, run apt-ftparchive contents",
             )
         return repository
 
@@ -226,7 +234,7 @@ def _missing(source: Source, hint: str) -> PkgtoolsError:
 def _as_source(text: str, option: str) -> Source:
     """From an apt line, a URL or a directory."""
     path = Path(os.path.expanduser(text))
-    if os.path.isdir(path):
+    if text and os.path.isdir(path):
         return Source(path.resolve().as_uri())
     if not re.search(r"(^|[\s\]])(https?://|file:)", text):
         raise PkgtoolsError(
@@ -247,11 +255,14 @@ def _package_files(overlay: str) -> list[Path]:
 
 
 def _has_stack(stack: Stack, offers: list[Offer]) -> bool:
-    return bool(stack.packages) and all(
-        any(
+    """Whether they have any of its packages, and each of those in a version that is new enough."""
+    verdicts = [
+        [
             Record(fields).meets(floor, COMPARE["debian"])
-            for offer in offers
-            for fields in offer.repository.index.entry(floor.name)[0]
-        )
+            for o in offers
+            for fields in o.repository.index.entry(floor.name)[0]
+        ]
         for floor in stack.packages
-    )
+        if floor.operator
+    ]
+    return any(verdicts) and all(any(met) for met in verdicts if met)

@@ -57,9 +57,11 @@ class Update:
         warning = verify(signed, self._source, was_verified=was_verified)
         packages = release.package_indices(self._source.components, self._settings.arch)
         if not packages:
+            wanted = " ".join((*self._source.components, self._settings.arch))
+            offered = ", ".join(release.architectures) or "none at all"
             raise PkgtoolsError(
-                f"{self._where} has no Packages index for {' '.join((*self._source.components, self._settings.arch))}",
-                hint=f"check --arch and the components; it has {', '.join(release.architectures) or 'none at all'}",
+                f"{self._where} has no Packages index for {wanted}",
+                hint=f"check --arch and the components; it has {offered}",
             )
         contents = release.contents_indices(packages, self._settings.arch)
         keys = [release.forms(index)[0].digest for index in packages]
