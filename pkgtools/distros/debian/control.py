@@ -24,7 +24,7 @@ _PIECE = re.compile(
 _COMMENT = re.compile(r"(?<=\n)#.*")
 _RELATION = re.compile(
     r"""(?P<name>(?:[A-Za-z0-9@+._-]|\$\{[^{}]*\})++) (?::(?P<qualifier>[A-Za-z0-9-]+))?
-        (?:\s*+\(\s*+(?P<operator><<|<=|>=|>>|=|<|>)\s*+(?P<version>[^\s()]+)\s*\))?
+        (?:\s*+\(\s*+(?P<operator>(?><<|<=|>=|>>|=|<|>))\s*+(?P<version>[^\s()]+)\s*\))?
         (?:\s*+\[(?P<architectures>[^][]+)\])?
         (?P<profiles>(?:\s*+<[^<>]+>)*)""",
     re.VERBOSE,

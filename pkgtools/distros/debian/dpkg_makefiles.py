@@ -57,10 +57,8 @@ def _build_flags(build: Build) -> Value:
 
 
 def _build_options(build: Build) -> Value:
-    return Value.of(
-        "ifneq (,$(filter parallel=%,$(DEB_BUILD_OPTIONS)))\n"
-        "DEB_BUILD_OPTION_PARALLEL := $(patsubst parallel=%,%,$(filter parallel=%,$(DEB_BUILD_OPTIONS)))\nendif"
-    )
+    option = "$(filter parallel=%,$(DEB_BUILD_OPTIONS))"
+    return Value.of(f"ifneq (,{option})\nDEB_BUILD_OPTION_PARALLEL := $(subst parallel=,,{option})\nendif")
 
 
 def _build_tools(build: Build) -> Value:

@@ -9,11 +9,14 @@ from pkgtools.core.root import Package, Presence
 from pkgtools.core.values import Value
 from pkgtools.distros.debian.build import Build
 from pkgtools.syntax.make.files import relative
+from pkgtools.syntax.make.functions import subst
 from pkgtools.syntax.make.text import unknown_number
 
 # Standard output and exit status; None where they cannot be known.
 Answer = tuple[Value, int | None] | None
 Program = Callable[[tuple[Value, ...]], Answer]
+
+FIXED_TARGETS = "ROCM_TARGET_ARCH_FIXED"
 
 _ROCM_TARGETS = "/usr/share/pkg-rocm-tools/data/build-targets"
 _COMPARISONS = {
@@ -26,8 +29,10 @@ _COMPARISONS = {
 }
 
 
-def programs(build: Build) -> dict[str, Program]:
-    return {name: partial(_ask, answer, build) for name, answer in _PROGRAMS.items()}
+def programs(build: Build, fixed_targets: Value) -> dict[str, Program]:
+    """`fixed_targets` is the value of FIXED_TARGETS in their environment."""
+    answers = {**_PROGRAMS, "rocm-target-arch": partial(_rocm_targets, fixed_targets)}
+    return {name: partial(_ask, answer, build) for name, answer in answers.items()}
 
 
 def _ask(answer: Callable[[Build, list[str]], Answer], build: Build, arguments: tuple[Value, ...]) -> Answer:
@@ -179,11 +184,14 @@ def _list_packages(build: Build, arguments: list[str]) -> Answer:
     return Value.of("".join(package.get("Package") + "\n" for package in wanted)), 0
 
 
-def _rocm_targets(build: Build, arguments: list[str]) -> Answer:
+def _rocm_targets(fixed: Value, build: Build, arguments: list[str]) -> Answer:
     options, rest = _options(arguments, ("--sep",), ("--dist",))
     separator = options.get("--sep", " ")
     if rest or build.root is None or build.entry is None or len(separator) != 1:
         return None
+    if fixed.fragments:
+        known = fixed.text is not None and build.root.which("rocm-target-arch").presence is Presence.PRESENT
+        return (subst(Value.of(" "), Value.of(separator), fixed), 0) if known else None
     distribution = build.entry.distribution
     if build.vendor == "Ubuntu" and distribution in ("unstable", "experimental"):
         distribution = "ubuntu-devel"
@@ -211,5 +219,4 @@ _PROGRAMS: dict[str, Callable[[Build, list[str]], Answer]] = {
     "dpkg-vendor": _vendor,
     "lsb_release": _release,
     "nproc": _processors,
-    "rocm-target-arch": _rocm_targets,
 }

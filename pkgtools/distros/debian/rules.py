@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pkgtools.core.edits import inside
 from pkgtools.core.findings import Unchecked
@@ -13,7 +14,7 @@ from pkgtools.core.values import HOLE, Span, Text, Value
 from pkgtools.distros.debian.build import Build
 from pkgtools.distros.debian.dpkg_makefiles import dpkg_makefile
 from pkgtools.distros.debian.goals import ENTRY_POINTS, debhelper_targets, sub_make_goals
-from pkgtools.distros.debian.programs import programs
+from pkgtools.distros.debian.programs import FIXED_TARGETS, programs
 from pkgtools.distros.debian.tree import Tree
 from pkgtools.syntax.bash import Script, run_script
 from pkgtools.syntax.make.expander import SelfReference
@@ -32,6 +33,12 @@ def _certainty(certain: bool) -> Certainty:
     return Certainty.ALWAYS if certain else Certainty.MAYBE
 
 
+def _mentioned(environment: Mapping[str, Value], script: Value) -> dict[str, Value]:
+    """Only the variables that a script names, since handing over all of them costs more than reading it."""
+    names = ["PATH", *re.findall(r"\w+", mask(script))]
+    return {name: environment[name] for name in names if name in environment}
+
+
 class Rules:
     """Evaluates the file, and is the host that make's questions go to."""
 
@@ -44,8 +51,7 @@ class Rules:
         self.stops: list[Unchecked] = []
         self._build = build
         self._tree = Tree(build.directory, build.root)
-        self._programs = programs(build)
-        self._asked: dict[Value, Script] = {}
+        self._asked: dict[tuple[object, ...], Script] = {}
         environment = build.environment()
         self._environment = {name: definition.body for name, definition in environment.items()}
         self.make = Interpreter(self, environment)
@@ -91,15 +97,20 @@ class Rules:
         return file_value(text, name)
 
     def shell(self, command: Value, span: Span) -> Value:
-        if command not in self._asked:
-            self._asked[command] = run_script(
+        fixed = self._exported(FIXED_TARGETS)
+        if FIXED_TARGETS in mask(command):
+            fixed = Value.unknown(f"the command sets {FIXED_TARGETS}")
+        environment = _mentioned(self._shell_environment(), command)
+        question = (command, fixed, *environment.items())
+        if question not in self._asked:
+            self._asked[question] = run_script(
                 relative(command),
-                self._shell_environment(),
+                environment,
                 root=self._build.root,
                 directory=self._build.directory,
-                programs=self._programs,
+                programs=programs(self._build, fixed),
             )
-        script = self._asked[command]
+        script = self._asked[question]
         certain = not self.make.expander.doubts
         # A $(shell) that fails does not stop make.
         self.commands += [
@@ -111,11 +122,19 @@ class Rules:
         )
 
     def _shell_environment(self) -> Mapping[str, Value]:
-        """Whether $(shell) sees the file's own exports depends on make's version, so those are unknown."""
+        """Whether $(shell) sees the file's own exports depends on make's version, so most are unknown."""
         table = self.make.variables.table
-        return {
-            name: value for name, value in self._environment.items() if name in table and not table[name].span
-        }
+        inherited = {n: value for n, value in self._environment.items() if n in table and not table[n].span}
+        return inherited | {"PATH": self._exported("PATH")}
+
+    def _exported(self, name: str) -> Value:
+        expander = self.make.expander
+        if expander.is_expanding(name):
+            return Value.unknown(f"{name} is being worked out")
+        exported = name in expander.scope or self.make.variables.is_exported(name)
+        if exported is None:
+            return Value.unknown(f"{name} may be exported")
+        return expander.variable(name) if exported else Value()
 
     def _run_goals(self) -> None:
         walker = Walker(self.make)
@@ -136,26 +155,12 @@ class Rules:
                 self.path_uses.append(use)
 
     def _run(self, recipe: Recipe) -> Iterator[Command]:
-        if not recipe.lines:
-            return
-        expander, variables = self.make.expander, self.make.variables
-        names = [*variables.exports, *(variables.table if variables.export_all else ()), *recipe.own]
-        environment = {}
-        for name in dict.fromkeys(names):
-            definition = expander.lookup(name)
-            exported = name in recipe.exports or variables.is_exported(name)
-            if definition is None or exported is False:
-                continue
-            value = expander.variable(name) if definition.span else definition.body
-            environment[name] = value if exported else Value.unknown(f"{name} may be exported")
-            if name in recipe.own and definition.span:
-                certainty = _certainty(recipe.certain and bool(exported))
-                self.variables.append(Variable(name, value, definition.span, True, certainty, recipe.target))
+        environment = self._exports(recipe) if recipe.lines else {}
         for line in recipe.lines:
-            expander.budget.spend(line.span, 50, len(mask(line.script)) * 4)
+            self.make.expander.budget.spend(line.span, 50, len(mask(line.script)) * 4)
             script = run_script(
                 line.script,
-                environment,
+                _mentioned(environment, line.script),
                 root=self._build.root,
                 scope=recipe.target,
                 certainty=_certainty(line.certain),
@@ -163,6 +168,25 @@ class Rules:
             self.variables += script.variables
             self.unchecked += script.unchecked
             yield from (replace(c, tolerant=True) if line.tolerant else c for c in script.commands)
+
+    def _exports(self, recipe: Recipe) -> dict[str, Value]:
+        """A recipe's environment. What its target exports is noted among the variables."""
+        expander, variables = self.make.expander, self.make.variables
+        environment = dict(self._environment)
+        assigned = [name for name, definition in variables.table.items() if definition.span]
+        expander.budget.spend(expander.span, len(assigned) // 4)
+        for name in dict.fromkeys([*assigned, *recipe.own]):
+            definition = expander.lookup(name)
+            exported = name in recipe.exports or variables.is_exported(name)
+            if definition is None or exported is False:
+                environment.pop(name, None)
+                continue
+            value = expander.variable(name)
+            environment[name] = value if exported else Value.unknown(f"{name} may be exported")
+            if name in recipe.own and definition.span:
+                certainty = _certainty(recipe.certain and bool(exported))
+                self.variables.append(Variable(name, value, definition.span, True, certainty, recipe.target))
+        return environment
 
     def _list_variables(self) -> None:
         variables = self.make.variables
@@ -189,7 +213,7 @@ class Rules:
         expander = self.make.expander
         if "recursive" in definition.flavors and _PARAMETER.search(mask(definition.body)):
             return None
-        lists: Sequence[list] = (self.commands, expander.stops, expander.unchecked, self.make.includes)  # type: ignore[type-arg]
+        lists: Sequence[list[Any]] = (self.commands, expander.stops, expander.unchecked, self.make.includes)
         sizes = [len(items) for items in lists]
         expander.span = definition.span or expander.span
         expander.variables.begin()

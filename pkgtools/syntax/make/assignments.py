@@ -51,8 +51,11 @@ def appended(expander: Expander, body: Value, old: Definition, origins: frozense
         body = expander.expand(body)
     elif flavors != RECURSIVE and "$" in mask(body):
         body = _now_or_later(expander, body)
-    if not body.fragments:
+    # Adding nothing to a variable that is defined leaves even its origin alone.
+    if not body.fragments and "undefined" not in old.origins:
         return old
+    if is_empty(body) is not False:
+        origins |= old.origins - UNDEFINED
     if is_empty(old.body) and (old.for_target or not old.earlier):
         return replace(old, body=body, flavors=flavors, origins=origins, span=expander.span)
     return Definition(body, flavors, origins, expander.span, old)

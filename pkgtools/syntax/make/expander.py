@@ -27,9 +27,11 @@ from pkgtools.syntax.make.text import (
     strip,
     words,
 )
-from pkgtools.syntax.make.variables import AUTOMATIC, SIMPLE, UNDEFINED, Definition, Variables
+from pkgtools.syntax.make.variables import AUTOMATIC, SIMPLE, UNDEFINED, Changes, Definition, Variables
 
 Arguments = Sequence[Value]
+
+_WORD_ENDS = SPACE + "\"';)"
 
 
 class SelfReference(PkgtoolsError):
@@ -63,16 +65,27 @@ class Expander:
     def lookup(self, name: str) -> Definition | None:
         return self._bound.get(name) or self.scope.get(name) or self.variables.get(name)
 
+    def is_expanding(self, name: str) -> bool:
+        return name in self._active
+
     def stop(self, message: Value, span: Span) -> None:
         self.stops.append(Stop(message, span, certain=not self.doubts))
 
     def expand(self, value: Value) -> Value:
         parts = self._parsed.get(value)
         if parts is None:
+            self.budget.spend(self.span, characters=4 * len(mask(value)))
             parts = self._parsed[value] = references.parse(value, _FUNCTION_NAMES)
         fragments: list[Fragment] = []
+        loose_end = False
         for part in parts:
-            fragments += (part if isinstance(part, Value) else self._reference(part)).fragments
+            added = (part if isinstance(part, Value) else self._reference(part)).fragments
+            if loose_end and added and mask(Value(added[:1]))[0] not in _WORD_ENDS:
+                # If the unknown words turn out to be none, this text joins the word before them.
+                del fragments[-2]
+            if added:
+                loose_end = not isinstance(part, Value) and _ends_with_unknown_words(added)
+            fragments += added
         self.budget.spend(self.span, 1 + len(parts))
         return Value(tuple(fragments))
 
@@ -106,21 +119,23 @@ class Expander:
         finally:
             self._active = outer
 
+    def branch(self, work: Callable[[], Value]) -> tuple[Value, Changes]:
+        """Do what make may or may not do, and take its changes to variables back."""
+        self.doubts += 1
+        self.variables.begin()
+        try:
+            result = work()
+        finally:
+            changes = self.variables.roll_back()
+            self.doubts -= 1
+        return result, changes
+
     def either(self, reason: Value, one: Callable[[], Value], other: Callable[[], Value]) -> Value:
         """Expand both sides of a choice that hangs on the unknown `reason`."""
         unknown = Unknown(*(reason.first_unknown or ("an unknown condition", self.span)))
-        results, changes = [], []
-        for branch in (one, other):
-            self.doubts += 1
-            self.variables.begin()
-            try:
-                results.append(branch())
-            finally:
-                changes.append(self.variables.roll_back())
-                self.doubts -= 1
-        self.variables.merge(changes[0], changes[1], unknown)
-        same = results[0].text is not None and results[0].text == results[1].text
-        return results[0] if same else Value((unknown,))
+        (first, first_changes), (second, second_changes) = self.branch(one), self.branch(other)
+        self.variables.merge(first_changes, second_changes, unknown)
+        return first if first.text is not None and first.text == second.text else Value((unknown,))
 
     def shell(self, command: Value, span: Span) -> Value:
         self.budget.spend(span, 200)
@@ -158,6 +173,9 @@ class Expander:
         equals = text.find("=", colon)
         if 0 <= colon < equals:
             old, new = name.slice(colon + 1, equals), name.slice(equals + 1)
+            definition = self.lookup(text[:colon])
+            if definition and definition.for_target and not definition.body.fragments:
+                return EMPTY  # make overlooks what a target's empty += adds to
             value = doubt(name.slice(0, colon)) or self.variable(text[:colon])
             self._afford(old, new, value)
             return substitution_reference(old, new, value)
@@ -189,6 +207,7 @@ class Expander:
     @contextmanager
     def _binding(self, values: Mapping[str, Value]) -> Iterator[None]:
         outer = self._bound
+        self.budget.spend(self.span, 3 + len(outer) // 8)
         self._bound = {**outer, **{name: Definition(v, SIMPLE, AUTOMATIC) for name, v in values.items()}}
         try:
             yield
@@ -281,11 +300,15 @@ class Expander:
         answers = definition.origins if aspect == "origin" else definition.flavors
         if len(answers) > 1:
             return Value.unknown(f"the {aspect} of {mask(name)} depends on what cannot be evaluated", span)
-        return computed(*answers, span=span)
+        return computed(min(answers), span)
 
     def _eval(self, arguments: Arguments, span: Span) -> Value:
         outer = self.span
-        self._evaluate(self.expand(arguments[0]))
+        self._depth += 1  # reading statements takes as much of the stack again
+        try:
+            self._evaluate(self.expand(arguments[0]))
+        finally:
+            self._depth -= 1
         self.span = outer
         return EMPTY
 
@@ -296,6 +319,10 @@ class Expander:
     def _print(self, arguments: Arguments, span: Span) -> Value:
         self.expand(arguments[0])
         return EMPTY
+
+
+def _ends_with_unknown_words(fragments: tuple[Fragment, ...]) -> bool:
+    return isinstance(fragments[-1], Unknown) and mask(Value(fragments[-2:])) == " " + HOLE
 
 
 def _placed(fragment: Fragment, span: Span) -> Fragment:

@@ -134,10 +134,10 @@ class Interpreter:
         elif keyword.endswith("export"):
             if not rest.fragments:
                 self.variables.export_all = keyword == "export"
-            for name in filter(None, (word.text for word in names)):
-                if self.variables.get(name) is None:
-                    self.variables.set(name, Definition(EMPTY, SIMPLE, span=self.expander.span))
-                self._export(name, keyword == "export")
+            for known in filter(None, (name.text for name in names)):
+                if self.variables.get(known) is None:
+                    self.variables.set(known, Definition(EMPTY, SIMPLE, span=self.expander.span))
+                self._export(known, keyword == "export")
 
     def _include(self, name: Value, span: Span, optional: bool) -> None:
         self.expander.span = span

@@ -3,8 +3,8 @@
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.values import Span
 
-MAX_STEPS = 1_000_000
-MAX_DEPTH = 150
+MAX_STEPS = 300_000
+MAX_DEPTH = 100
 MAX_INCLUDE_DEPTH = 20
 CHARACTERS_A_STEP = 16
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pkgtools.core.findings import Unchecked
-from pkgtools.core.values import HOLE, Fragment, Span, Value
+from pkgtools.core.values import HOLE, Fragment, Span, Unknown, Value
 from pkgtools.syntax.make.functions import TEXT_FUNCTIONS
 from pkgtools.syntax.make.interpreter import Interpreter
 from pkgtools.syntax.make.limits import MAX_DEPTH, refusal
@@ -14,7 +14,7 @@ from pkgtools.syntax.make.patterns import Pattern
 from pkgtools.syntax.make.references import closing
 from pkgtools.syntax.make.rules import RecipeLine, Rule, target_name
 from pkgtools.syntax.make.scopes import target_scope
-from pkgtools.syntax.make.text import EMPTY, Source, could_be, doubt, join_words, mask, words
+from pkgtools.syntax.make.text import Source, could_be, doubt, join_words, mask, words
 from pkgtools.syntax.make.variables import AUTOMATIC, RECURSIVE, SIMPLE, Definition
 
 _FILE_PARTS = {
@@ -164,10 +164,9 @@ class Walker:
         if certain:
             expanded = expander.expand(text)
         else:
-            results: list[Value] = []
-            unknown = Value.unknown("a recipe line under an unknown condition sets it", line.span)
-            expander.either(unknown, lambda: results.append(expander.expand(text)) or EMPTY, lambda: EMPTY)
-            expanded = results[0]
+            expanded, changes = expander.branch(lambda: expander.expand(text))
+            reason = Unknown("a recipe line under an unknown condition sets it", line.span)
+            expander.variables.merge(changes, {}, reason)
         for script in logical_lines(expanded):
             prefix = _prefix(script)
             script = script.slice(len(prefix))

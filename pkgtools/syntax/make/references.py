@@ -26,7 +26,8 @@ class Unterminated(NamedTuple):
 
 def closing(text: str, opening: int) -> tuple[int, list[int]]:
     """The bracket that closes the one at `opening` (-1 if none), and the commas directly between them."""
-    depth, commas = 0, []
+    depth = 0
+    commas: list[int] = []
     for match in _BRACKETS[text[opening]].finditer(text, opening):
         if match[0] != ",":
             depth += 1 if match[0] == text[opening] else -1

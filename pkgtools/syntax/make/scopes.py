@@ -43,13 +43,15 @@ def settle(
 def target_scope(
     expander: Expander, groups: Iterable[Sequence[TargetAssignment]], inherited: Mapping[str, Definition]
 ) -> dict[str, Definition]:
-    scope = dict(inherited)
+    scope, outer = dict(inherited), expander.scope
     for group in groups:
         own: dict[str, Definition] = {}
+        expander.scope = own
         for assignment in group:
             if definition := _applied(expander, assignment, own, scope):
                 own[assignment.name] = definition
         scope |= own
+    expander.scope = outer
     return scope
 
 

@@ -38,7 +38,12 @@ class Definition:
     @property
     def written(self) -> Value:
         """The value before expansion."""
-        return Value.join(reversed([link.body for link in self.history()]), " ")
+        bodies = []
+        for link in self.history():
+            bodies.append(link.body)
+            if link.for_target:
+                break
+        return Value.join(reversed(bodies), " ")
 
 
 class Assigned(NamedTuple):
