@@ -7,12 +7,18 @@ from pkgtools.core.versions import major, newest_first, numbers, series, within
 from pkgtools.matrix import gpu, queries
 from pkgtools.matrix.facts import Matrix
 from pkgtools.retarget.bounds import find_bounds, move_bound
+from pkgtools.retarget.cuda_names import (
+    is_renamed,
+    move_debian_layout,
+    rename_arch_packages,
+    why_no_such_package,
+)
 from pkgtools.retarget.editor import Editor
 from pkgtools.retarget.gpu_lists import move_gpu_lists
 from pkgtools.retarget.mentions import Mention
 
 USES_CUDA = re.compile(
-    r"""\bnvcc\b|nvidia-cuda|/cuda\b|\bcuda-(?:toolkit|nvcc|g\+\+|gcc|\d)|CUDA_(?:HOME|PATH|ARCH|VER)|CUDAHOSTCXX"""
+    r"""\bnvcc\b|nvidia-cuda|/cuda\b|\bcuda-(?:toolkit|nvcc|g\+\+|gcc|[\d$])|CUDA_(?:HOME|PATH|ARCH|VER)|CUDAHOSTCXX"""
     r"""|(?<![^\s('"])cuda(?![^\s)'"<>=])"""
 )
 
@@ -20,11 +26,6 @@ _TOOLKIT_PACKAGE = re.compile(r"cuda|cuda-tools|cuda-toolkit|nvidia-cuda-(?:tool
 _SETS_HOST_COMPILER = re.compile(r"HOSTCXX|HOST_COMPILER|HOST_CC|(?i:ccbin)|compiler-bindir")
 _SETS_COMPILER = re.compile(r"(?:\bCC|\bCXX|_COMPILER)(?::\w+)?\s*[:?]?=")
 _GCC_PACKAGE = re.compile(r"(?:gcc|g\+\+)-?\d+")
-_NUMBER = r"(?:\d+(?:\.\d+)*|\$\{\w+\}|\$\w+)"
-_ARCH_PACKAGE = re.compile(
-    rf"(?<![^\s('\"])(?P<name>cuda(?:-?{_NUMBER})?|cudnn{_NUMBER}?(?:-cuda{_NUMBER})?|nccl(?:-cuda{_NUMBER})?)"
-    r"(?P<bound>[<>=]+[^\s)'\"\0]+)?(?![^\s)'\"\0])"
-)
 
 
 def move_cuda(editor: Editor, matrix: Matrix, target: Target, request: Request) -> None:
@@ -33,9 +34,13 @@ def move_cuda(editor: Editor, matrix: Matrix, target: Target, request: Request) 
     mentions = [m for m in editor.mentions("cuda") if any(within(known, _series(m)) for known in matrix.cuda)]
     named = [_series(mention) for mention in mentions]
     if editor.family == "arch":
-        _rename_arch_packages(editor, cuda)
+        rename_arch_packages(editor, cuda)
+    else:
+        move_debian_layout(editor, cuda)
     latest = matrix.cuda[cuda.version].latest
     for bound in find_bounds(editor, _TOOLKIT_PACKAGE):
+        if bound.name.startswith("nvidia-") and cuda.prefix != "/usr":
+            continue
         # A floor from before every known release states what the code needs, not which toolkit builds it.
         if (
             bound.is_ceiling
@@ -72,39 +77,13 @@ def _series(mention: Mention) -> str:
 def _move_mention(editor: Editor, mention: Mention, cuda: Cuda, latest: str | None) -> None:
     if within(cuda.version, _series(mention)):
         return
-    width = len(numbers(mention.version.replace("-", ".")))
-    new = {1: major(cuda.version), 2: cuda.version}.get(width, latest or cuda.version)
-    is_arch_package = (
-        editor.family == "arch" and editor.is_dependency(mention.line) and mention.word != mention.version
-    )
-    if is_arch_package and mention.word not in editor.own_names and not cuda.name_suffix:
-        if not _ARCH_PACKAGE.fullmatch(mention.word):
-            reason = f"{mention.word}: packages for Arch's own CUDA carry no version in their names"
-            editor.leave(mention.span or mention.line.place, reason)
-        return
-    editor.move(mention, new.replace(".", "-") if "-" in mention.version else new)
-
-
-def _rename_arch_packages(editor: Editor, cuda: Cuda) -> None:
-    """Between Arch's cuda, cudnn and nccl and a chain of the AUR, the names differ by more than a number."""
-    parts = {"cuda": cuda, "cudnn": cuda.cudnn, "nccl": cuda.nccl}
-    names = {role: part.packages[0].name for role, part in parts.items() if part and part.packages}
-    document = editor.documents.get("PKGBUILD")
-    if document is None:
-        return
-    filled = {mention.word for mention in editor.mentions("cuda")}
-    for start, end in editor.dependency_ranges(document):
-        for match in _ARCH_PACKAGE.finditer(document.live, start, end):
-            role = next(role for role in ("cudnn", "nccl", "cuda") if match[0].startswith(role))
-            new = names.get(role)
-            if new is None or match["name"] == new or ("$" in match["name"] and new in filled):
-                continue
-            if "$" in match["name"] and role != "cudnn" and cuda.name_suffix:
-                continue  # the variable moves
-            if match["name"] == role and (match["bound"] or "").startswith(("=", "<")):
-                continue  # the chain provides this name, so the bound moves
-            span = document.span(*match.span())
-            editor.replace(span, match[0], new, "dependency", shown=span)
+    if reason := why_no_such_package(editor, mention, cuda):
+        if not is_renamed(editor, mention):
+            editor.leave(mention.span or mention.line.place, f"{mention.word}: {reason}")
+    else:
+        width = len(numbers(mention.version.replace("-", ".")))
+        new = {1: major(cuda.version), 2: cuda.version}.get(width, latest or cuda.version)
+        editor.move(mention, new.replace(".", "-") if "-" in mention.version else new)
 
 
 def _move_libraries(editor: Editor, cuda: Cuda, request: Request) -> None:

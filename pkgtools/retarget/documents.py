@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Family
@@ -32,20 +32,12 @@ _BUILD_FILE = re.compile(
 _STAGING = re.compile(r"tmp(?:-.*)?|\..*|missing-sources|po|upstream")
 
 
-class Frozen(NamedTuple):
-    """A part of a file whose mentions are listed for a person, not changed."""
-
-    start: int
-    end: int
-    reason: str
-
-
 @dataclass
 class Document:
     name: str  # of the real file, below the package's folder
     file: Decoded
     syntax: Syntax
-    frozen: list[Frozen] = field(default_factory=list)
+    _frozen: dict[str, bytearray] = field(default_factory=dict)  # for each reason, a flag a character
 
     @property
     def text(self) -> str:
@@ -64,10 +56,14 @@ class Document:
         return Span(self.name, bisect_right(self._line_starts, start), start, end)
 
     def freeze(self, reason: str, start: int = 0, end: int | None = None) -> None:
-        self.frozen.append(Frozen(start, len(self.text) if end is None else end, reason))
+        """Mentions in this part are listed for a person, not changed."""
+        if reason not in self._frozen:
+            self._frozen[reason] = bytearray(len(self.text) + 1)
+        end = len(self.text) if end is None else end
+        self._frozen[reason][start:end] = b"\1" * (end - start)
 
     def why_frozen(self, span: Span) -> str | None:
-        return next((part.reason for part in self.frozen if part.start <= span.start < part.end), None)
+        return next((reason for reason, flags in self._frozen.items() if flags[span.start]), None)
 
 
 class Documents:
@@ -75,6 +71,7 @@ class Documents:
         """`pending` holds new content, by real path, to read in place of what is on disk."""
         self.directory = directory.resolve()
         self.family = family
+        self._debian = os.path.realpath(directory / "debian")
         self.skipped: list[tuple[str, str]] = []
         self.by_name: dict[str, Document] = {}
         self._aliases: dict[str, str] = {}
@@ -118,7 +115,11 @@ class Documents:
             return
         file = decode(pending[path] if path in pending else read_bytes(path))
         if "\0" not in file.text:
-            self.by_name[real] = _classify(name, real, file)
+            document = self.by_name[real] = _classify(name, real, file)
+            if self.family == "debian" and not is_main and not path.is_relative_to(self._debian):
+                document.freeze("this is an upstream file, which only a patch may change")
+            for start, end in masks.sed_patterns(document.live):
+                document.freeze("it is in a sed pattern, which must still match", start, end)
 
 
 def _debian_files(directory: Path) -> Iterator[str]:

@@ -32,7 +32,8 @@ class Editor:
         self.lines = all_lines(documents)
         self._mentions = find_mentions([*self.lines, *evaluated])
         self._planned: dict[str, list[_Planned]] = {}
-        self._left: dict[tuple[str, int], Unchecked] = {}
+        self._edited: dict[str, set[int]] = {}  # offsets
+        self._left: dict[tuple[str, int, int], Unchecked] = {}
         self.computed: list[tuple[Mention, str]] = []  # with the version that each must become
         self.moves: list[Move] = []
         self.warnings: list[str] = []
@@ -90,13 +91,14 @@ class Editor:
         if reason := document.why_frozen(span):
             self.leave(span, f"{subject or old}: {reason}")
         elif not self.is_edited(span):
+            self._edited.setdefault(document.name, set()).update(range(span.start, span.end))
             around = (shown.start, shown.end) if shown else _context(document.text, span)
             self._planned.setdefault(document.name, []).append(_Planned(Edit(span, old, new), kind, around))
 
     def leave(self, span: Span, reason: str) -> None:
         document = self.documents.get(span.file)
         span = span._replace(file=document.name) if document else span
-        self._left.setdefault((span.file, span.line), Unchecked(span, reason))
+        self._left.setdefault((span.file, span.start, span.end), Unchecked(span, reason))
 
     def note_move(self, part: str, old: str | None, new: str) -> None:
         if old != new:
@@ -108,8 +110,10 @@ class Editor:
 
     @property
     def left(self) -> list[Unchecked]:
-        skipped = [Unchecked(Span(name, 0), reason) for name, reason in self.documents.skipped]
-        return sorted(skipped + [item for item in self._left.values() if not self._is_settled(item.span)])
+        skipped = [Unchecked(Span(name, 0), reason) for name, reason in set(self.documents.skipped)]
+        open_items = (item for item in self._left.values() if not self._is_settled(item.span))
+        once = {(item.span[:2], item.reason): item for item in open_items}
+        return sorted([*skipped, *once.values()])
 
     def described(self) -> list[Edited]:
         described = []
@@ -126,12 +130,10 @@ class Editor:
         return described
 
     def is_edited(self, span: Span) -> bool:
-        others = (planned.edit.span for planned in self._planned.get(span.file, ()))
-        return any(other.start < span.end and span.start < other.end for other in others)
+        return not self._edited.get(span.file, set()).isdisjoint(range(span.start, span.end))
 
     def _is_settled(self, span: Span) -> bool:
-        others = (planned.edit.span for planned in self._planned.get(span.file, ()))
-        return any(other.start <= span.start and span.end <= other.end for other in others)
+        return self.is_edited(span) and self._edited[span.file].issuperset(range(span.start, span.end))
 
     def _kind(self, mention: Mention) -> Kind:
         if mention.word == mention.version or (mention.span and mention.span[:2] != mention.line.place[:2]):

@@ -20,7 +20,7 @@ _NAMED = {"rocm": _GFX, "cuda": _SM}
 _NUMBERED = r"(?:[2-9]|1[0-9])\.?\d[af]?(?:\+PTX|-real|-virtual)?"
 _SEPARATOR = re.compile(r"""(?:\\\n|\\?[;,"']|\s){1,200}""")
 _INTRODUCTION = re.compile(
-    r"""([\w.-]+)(?::[A-Z]+)?[ \t]*([:?+]{0,2})=(?:\\\n|\\?["'(]|\s|\$\{\w+:?[-=])*$"""
+    r"""(?<![\w.-])([\w.-]++)(?::[A-Z]+)?[ \t]*([:?+]{0,2})=(?:\\\n|\\?["'(]|\s|\$\{\w+:?[-=])*$"""
 )
 _LIST_NAME = re.compile(
     r"CUDA.*ARCH|ARCH.*(?:LIST|S$|_BIN|_PTX)|CAPABILIT|(?:^|_)SMS?(?:_|$)|GPU.*(?:ARCH|TARGET)", re.I
@@ -75,9 +75,9 @@ def _runs(document: Document, backend: Backend) -> Iterator[_Run]:
     live = document.live
     named = re.compile(rf"(?<![\w./-])(?:{_FLAG[backend]}|{_NAMED[backend]})(?![\w.])")
     yield from _group(live, list(named.finditer(live)))
-    if backend == "cuda":
+    if backend == "cuda" and re.search("ARCH|CAPABILIT|SM|TARGET", live, re.IGNORECASE):
         # A bare 86 or 8.6 is a target only in a variable that is named, or used, like a list of them.
-        used = re.findall(r"([\w-]+)[ \t]*[:?+]?=[ \t\"']*\$[({]?(\w+)", live)
+        used = re.findall(r"(?<![\w-])([\w-]++)[ \t]*[:?+]?=[ \t\"']*\$[({]?(\w+)", live)
         feeding = {variable for name, variable in used if _LIST_NAME.search(name)}
         numbers = list(re.finditer(rf"(?<![\w./]){_NUMBERED}(?![\w.])", live))
         yield from (
@@ -94,7 +94,7 @@ def _group(live: str, items: list[re.Match[str]]) -> Iterator[_Run]:
             groups.append([item])
     for group in groups:
         start = group[0].start()
-        introduction = _INTRODUCTION.search(live[max(start - 120, 0) : start])
+        introduction = _INTRODUCTION.search(live, max(start - 120, 0), start)
         yield _Run(
             group, introduction[1] if introduction else "", bool(introduction and introduction[2] == "+")
         )
@@ -121,9 +121,10 @@ def _rename(
 
 def _drop(editor: Editor, document: Document, run: _Run, gone: list[re.Match[str]]) -> None:
     """Each goes with the separator after it; those at the end, with the one before."""
-    last_kept = max(index for index, item in enumerate(run.items) if item not in gone)
+    starts = {item.start() for item in gone}
+    last_kept = max(index for index, item in enumerate(run.items) if item.start() not in starts)
     for index, item in enumerate(run.items[:last_kept]):
-        if item in gone:
+        if item.start() in starts:
             _edit(editor, document, run, item.start(), run.items[index + 1].start(), "")
     if last_kept + 1 < len(run.items):
         _edit(editor, document, run, run.items[last_kept].end(), run.items[-1].end(), "")
@@ -171,5 +172,5 @@ def _spelled_like(sample: str, backend: Backend, wanted: Sequence[str]) -> list[
 def _edit(editor: Editor, document: Document, run: _Run, start: int, end: int, new: str) -> None:
     shown = document.span(run.items[0].start(), run.items[-1].end())
     old = document.live[start:end]
-    subject = document.live[shown.start : shown.end][:60]
+    subject = document.live[shown.start : min(shown.end, shown.start + 60)]
     editor.replace(document.span(start, end), old, new, "gpu-targets", subject=subject, shown=shown)

@@ -24,7 +24,7 @@ _REFERENCE = re.compile(
 )
 _MAX_DEPTH = 6
 _MAX_DEFINITIONS = 8
-_MAX_LINE = 20_000
+_MAX_LINE = 4000
 _MAX_SUBSTITUTIONS = 200
 
 
@@ -86,7 +86,9 @@ def all_lines(documents: Documents) -> list[Line]:
     lines = []
     for document in documents:
         for match in re.finditer(r"[^\s\0][^\n\0]*", document.live):
-            if len(match[0]) <= _MAX_LINE:
+            if len(match[0]) > _MAX_LINE:
+                documents.skipped.append((document.name, f"lines over {_MAX_LINE} characters were not read"))
+            else:
                 place = document.span(*match.span())
                 written = Value.of(match[0], place)
                 values = (

@@ -17,6 +17,9 @@ _ASSIGNMENT = re.compile(
     re.MULTILINE,
 )
 _PKGBUILD_PROSE = re.compile(r"pkgdesc|url|(?:provides|conflicts|replaces|\w+sums)(?:_\w+)?")
+_SUBSTITUTION = re.compile(
+    r"""(?<=[\s'";/{])s([/:|,#@!%])((?:\\.|(?!\1).){1,300}+)\1(?:\\.|(?!\1).){0,300}+\1"""
+)
 _DESCRIPTION = re.compile(r": [^'\"\n]*")
 _REFERENCE = re.compile(r"\$\{?(\w+)")
 
@@ -59,6 +62,11 @@ LIVE: dict[str, Callable[[str], str]] = {
     "pkgbuild": pkgbuild,
     "patch": patch,
 }
+
+
+def sed_patterns(live: str) -> Iterator[tuple[int, int]]:
+    for command in re.finditer(r"\bsed (?:\\\n|.)*", live):
+        yield from (match.span(2) for match in _SUBSTITUTION.finditer(live, *command.span()))
 
 
 def assignments(live: str, names: str) -> list[re.Match[str]]:

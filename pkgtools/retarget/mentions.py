@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.values import Span, Text, Value
 from pkgtools.distros.toolchains import VersionMark, version_marks
 from pkgtools.retarget.lines import Line
 
-_WORTH_A_LOOK = re.compile(
-    r"(?:llvm|clang|flang|ll[cdi]|opt|omp|mlir|polly|gcc|g\+\+|c\+\+|cpp|gfortran|cu|roc|libs|libn)", re.I
-)
+MAX_MENTIONS = 10_000
+
+_HAS_NUMBER = re.compile(r"\d")
 _WORD_BREAK = frozenset(" \t\n\"'`=,;:|()<>[]{}\\")
 _TOOLS = {"clang": "llvm", "hip": "rocm", "gxx": "gcc"}
 # LLVM_VERSION = 21, _cudaver=12.9, -DROCM_VERSION=7.1, --with-llvm=21
@@ -46,7 +47,7 @@ def find_mentions(lines: Iterable[Line]) -> list[Mention]:
     found: dict[tuple[object, ...], Mention] = {}
     for line in lines:
         text = line.value.masked
-        if not _WORTH_A_LOOK.search(text):
+        if not _HAS_NUMBER.search(text):
             continue
         for mark in _marks(text):
             start, end = word_bounds(text, mark.start, mark.end)
@@ -54,7 +55,12 @@ def find_mentions(lines: Iterable[Line]) -> list[Mention]:
             if not _NO_TOOLCHAIN.search(word):
                 span = exact_span(line.value, mark.start, mark.end)
                 mention = Mention(mark.tool, mark.version, span, word, line)
-                found.setdefault((span, word, line.place[:2]), mention)
+                found.setdefault((mark.tool, span, word, line.place[:2]), mention)
+        if len(found) > MAX_MENTIONS:
+            raise PkgtoolsError(
+                f"{line.place.file}: the packaging names toolchain versions over {MAX_MENTIONS} times",
+                hint="move generated files and logs out of it",
+            )
     return list(found.values())
 
 

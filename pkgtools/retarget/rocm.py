@@ -50,12 +50,18 @@ def move_rocm(
         s for suite in origins for s in queries.stacks(matrix, "rocm", suite) if isinstance(s, RocmStack)
     ]
     if rocm.llvm:
-        _move_compiler(editor, matrix, rocm.llvm, {*earlier_llvm, *(s.llvm for s in stacks if s.llvm)})
+        if rocm.prefix == "/usr":
+            _move_compiler(editor, matrix, rocm.llvm, {*earlier_llvm, *(s.llvm for s in stacks if s.llvm)})
+        else:
+            # This ROCm brings its own LLVM, so clang-NN is always the system's.
+            own = [mention for mention in compiler_mentions(editor) if "/rocm" in mention.word]
+            move_llvm(editor, own, {major(mention.version) for mention in own}, rocm.llvm)
     moved_llvm = [move.old for move in editor.moves if move.part == "LLVM"]
     stacks += [s for s in _live_stacks(matrix, target.suite.distro) if s.llvm in moved_llvm]
     old = _move_versions(editor, matrix, rocm, stacks)
-    if editor.family == "debian" and not target.vendor_packages:
+    if rocm.prefix == "/usr":
         _move_layout(editor, rocm)
+    _list_other_layout(editor, rocm)
     if rocm.llvm in matrix.gfx.read_for or wanted:
         usable = queries.gfx_targets(matrix, rocm.llvm or "") or tuple(matrix.gfx.llvm)
         move_gpu_lists(
@@ -81,11 +87,6 @@ def _live_stacks(matrix: Matrix, distro: str) -> list[RocmStack]:
 
 def _move_compiler(editor: Editor, matrix: Matrix, new: str, suites_llvm: set[str]) -> None:
     mentions = compiler_mentions(editor)
-    if editor.family == "arch":
-        # Here ROCm brings its own LLVM, and llvmNN is always the system's.
-        own = [mention for mention in mentions if _PART_OF_ROCM.search(mention.word)]
-        move_llvm(editor, own, {major(mention.version) for mention in own}, new)
-        return
     ever_rocm = {stack.llvm for stack in matrix.rocm_stack.values()}
 
     def is_rocms(mention: Mention) -> bool:
@@ -127,6 +128,20 @@ def _move_versions(editor: Editor, matrix: Matrix, rocm: Rocm, stacks: Sequence[
             editor.move(mention, latest or rocm.version if version != mention.version else rocm.version)
             named.append(version)
     return newest_first(named)
+
+
+def _list_other_layout(editor: Editor, rocm: Rocm) -> None:
+    """A move between Debian's ROCm, AMD's, and AMD's from 7.14 on changes too much to do blindly."""
+    if rocm.prefix == "/usr":
+        foreign = r"/opt/rocm"
+    else:
+        foreign = r"libamdhip64-dev|/usr/lib/\S*/amdgcn" + (
+            r"|/opt/rocm-\d" if "/core-" in rocm.prefix else ""
+        )
+    for document in editor.documents:
+        if document.syntax != "patch" and (match := re.search(foreign, document.live)):
+            reason = f"{match[0]}: this ROCm is laid out differently, under {rocm.prefix}"
+            editor.leave(document.span(*match.span()), reason)
 
 
 def _move_layout(editor: Editor, rocm: Rocm) -> None:
