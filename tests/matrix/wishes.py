@@ -1,0 +1,25 @@
+from pkgtools.core.target import Request, Subject
+from pkgtools.matrix.load import load_matrix
+from pkgtools.matrix.resolve import resolve
+
+
+def pytorch(version=None, **companions):
+    return Subject("pytorch", version, ("cudnn", "nccl"), companions)
+
+
+def request_of(flags):
+    """`suite=sid rocm=7.2 gpu_targets=gfx1100,gfx90a` as a Request."""
+    values = dict(word.split("=") for word in flags.split())
+    if "gpu_targets" in values:
+        values["gpu_targets"] = tuple(values["gpu_targets"].split(","))
+    if "vendor_packages" in values:
+        values["vendor_packages"] = True
+    return Request(**values)
+
+
+def target_for(flags, subject=None):
+    return resolve(load_matrix(), request_of(flags), subject or Subject())
+
+
+def names(relations):
+    return [f"{relation.name}{relation.operator}{relation.version}" for relation in relations]
