@@ -77,6 +77,9 @@ def _show(upload: Prepared) -> None:
         f"  bug text  {os.path.relpath(upload.bug_text.path)} ({marks} to fill in)",
     ]
     output.result(printable("\n".join(lines)))
+    if evidence.earlier_changes:
+        names = ", ".join(evidence.earlier_changes[:5])
+        output.warn(printable(f"{evidence.source}: the debdiff lacks the tree's earlier changes to {names}"))
     for span, reason in evidence.left:
         output.warn(printable(f"{evidence.source}: {place(span)}: {reason}"))
     for finding in evidence.remaining:

@@ -9,7 +9,7 @@ from pkgtools.sru.bug_checks import IMPACT, OTHER_INFO, RISKS, TEST_PLAN
 from pkgtools.sru.entry import edits_by_file
 from pkgtools.sru.evidence import Evidence
 from pkgtools.sru.prose import listing, mark, wrapped
-from pkgtools.sru.symptoms import symptom
+from pkgtools.sru.symptoms import Symptoms, symptoms_of
 from pkgtools.sru.verification import plan_text
 
 # A string is a bullet, and a list is the items under the bullet before it.
@@ -21,11 +21,10 @@ _MAX_LISTED = 8
 
 def bug_text(evidence: Evidence, upload_order: Sequence[Evidence]) -> str:
     """`upload_order` has every package of the update, this one among them."""
-    printed = (symptom(finding, uses_cmake=evidence.uses_cmake) for finding in evidence.mended)
-    symptoms = list(dict.fromkeys(filter(None, printed)))
+    symptoms = symptoms_of(evidence)
     parts = {
         IMPACT: _bullets(_impact(evidence, symptoms)),
-        TEST_PLAN: plan_text(evidence, symptoms),
+        TEST_PLAN: plan_text(evidence, bool(symptoms.messages)),
         RISKS: _bullets(_risks(evidence, upload_order)),
         OTHER_INFO: _bullets(_other_info(evidence, upload_order)),
     }
@@ -54,7 +53,7 @@ def _findings(findings: Iterable[Finding]) -> list[str]:
     )
 
 
-def _impact(evidence: Evidence, symptoms: list[str]) -> Points:
+def _impact(evidence: Evidence, symptoms: Symptoms) -> Points:
     package = f"{evidence.source} {evidence.old_version} in {evidence.series.name}"
     if old := listing(f"{move.part} {move.old}" for move in evidence.moves if move.old):
         yield f"{package} is packaged for {old}. The series moves to {evidence.destination}."
@@ -63,11 +62,14 @@ def _impact(evidence: Evidence, symptoms: list[str]) -> Points:
     if evidence.mended:
         yield f"With {evidence.toolchain}, a static check of its packaging finds these errors:"
         yield _findings(evidence.mended)
-        yield "So the package is expected to fail to build from source" + (", with:" if symptoms else ".")
-        yield from [_at_most(symptoms)] if symptoms else []
+    if symptoms.messages:
+        condition = "So" if symptoms.are_certain else "Once the old toolchain's paths are gone,"
+        yield f"{condition} the package is expected to fail to build from source, with:"
+        yield _at_most(symptoms.messages)
+    if evidence.mended or symptoms.messages:
         yield (
-            f"Until that is mended, users of {listing(evidence.binaries)} get no build that matches "
-            f"{evidence.toolchain}, and no later fix or security update, since each needs a rebuild."
+            f"While it cannot be rebuilt, users of {listing(evidence.binaries)} get no build that matches "
+            f"{evidence.toolchain}, and no later fix or security update."
         )
         yield mark("add what users see today, and link a failed build's log")
     else:
@@ -99,7 +101,9 @@ def _risks(evidence: Evidence, upload_order: Sequence[Evidence]) -> Points:
         "not install; a mismatch at run time would show as a missing library or symbol when a program starts."
     )
     if len(upload_order) > 1:
-        yield f"{listing(other.source for other in upload_order)} must be released together."
+        yield f"{listing(other.source for other in upload_order)} are one update, to be released together."
+    for caution in evidence.cautions:
+        yield f"The pairing itself is a risk: {caution}."
     if evidence.dropped_targets:
         yield (
             f"The package is no longer built for {listing(evidence.dropped_targets)}. That is a regression "
@@ -122,6 +126,9 @@ def _other_info(evidence: Evidence, upload_order: Sequence[Evidence]) -> Points:
         yield f"The change is packaging only: the debdiff touches {files}, and no source file or patch."
     else:
         yield f"The debdiff touches {files}."
+    if evidence.earlier_changes:
+        yield f"The tree has other changes, which the debdiff lacks. {mark('undo them, or explain them')}"
+        yield _at_most(list(evidence.earlier_changes))
     if evidence.updates_maintainer:
         yield "Maintainer is updated, as for any package with Ubuntu changes."
     if evidence.new_version != evidence.usual_version:

@@ -1,4 +1,4 @@
-"""What a set of changes does, in words. It is read from the files before and after, so it cannot be wrong."""
+"""What a set of changes does, in words. It is read from the files before and after."""
 
 import difflib
 import re
@@ -23,14 +23,11 @@ class Difference(NamedTuple):
     new: str  # empty for a removal
 
     def __str__(self) -> str:
-        place = f" in {self.place}" if self.place else ""
         if self.old and self.new:
-            return f"change {self.old} to {self.new}{place}"
-        return (
-            f"add {self.new}{place.replace(' in ', ' to ')}"
-            if self.new
-            else f"drop {self.old}{place.replace(' in ', ' from ')}"
-        )
+            action, preposition = f"change {self.old} to {self.new}", "in"
+        else:
+            action, preposition = (f"add {self.new}", "to") if self.new else (f"drop {self.old}", "from")
+        return f"{action} {preposition} {self.place}" if self.place else action
 
 
 def differences(file: str, old: str, new: str) -> list[Difference]:

@@ -1,11 +1,14 @@
 """The changelog entry of an SRU."""
 
+import re
 from datetime import datetime
 
 from pkgtools.core.clock import changelog_date
 from pkgtools.sru.evidence import Evidence
 from pkgtools.sru.maintainer import ORIGINAL_MAINTAINER
-from pkgtools.sru.prose import wrapped
+from pkgtools.sru.prose import listing, wrapped
+
+_FLOOR = re.compile(r"(\S+) \(>= ?([^\s)]+)\)")
 
 
 def changelog_entry(evidence: Evidence, author: str, moment: datetime) -> str:
@@ -23,8 +26,18 @@ def changelog_entry(evidence: Evidence, author: str, moment: datetime) -> str:
 
 
 def edits_by_file(evidence: Evidence) -> list[str]:
-    """One sentence an edit. Files with the very same edit share it."""
+    """One sentence an edit, the rules first. Raised floors share one, and so do files with the same edit."""
+    sentences: list[tuple[str, str]] = []
+    floors: dict[tuple[str, str, str], list[str]] = {}
+    for edit in sorted(evidence.differences, key=lambda edit: edit.file != "debian/rules"):
+        floor = _FLOOR.fullmatch(edit.new)
+        if floor and edit.old.partition(" ")[0] == floor[1]:
+            floors.setdefault((edit.file, edit.place, floor[2]), []).append(floor[1])
+        else:
+            sentences.append((edit.file, str(edit)))
+    for (file, place, version), names in floors.items():
+        sentences.append((file, f"in {place}, require {version} or later of {listing(names)}"))
     files: dict[str, list[str]] = {}
-    for difference in evidence.differences:
-        files.setdefault(str(difference), []).append(difference.file)
-    return [f"{', '.join(names)}: {edit}." for edit, names in files.items()]
+    for file, sentence in sentences:
+        files.setdefault(sentence, []).append(file)
+    return [f"{', '.join(names)}: {sentence}." for sentence, names in files.items()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pkgtools.core.findings import Finding, Severity, Unchecked
 from pkgtools.retarget.result import Move
 from pkgtools.sru.description import Difference
+from pkgtools.sru.outside import changes_the_source
 from pkgtools.sru.prose import listing
 from pkgtools.sru.series import Series
 from pkgtools.validate.at_hand import Checked
@@ -24,10 +25,12 @@ class Evidence:
     moves: tuple[Move, ...]
     differences: tuple[Difference, ...]
     changed_files: tuple[str, ...]
+    earlier_changes: tuple[str, ...]  # files that differed from the last upload already
     updates_maintainer: bool
     before: Checked
     after: Checked
     left: tuple[Unchecked, ...]  # what retarget would not touch
+    cautions: tuple[str, ...]  # the matrix's, about this pairing
     pinned: tuple[str, ...]  # the paths and commands that still spell out a toolchain's version
     gpu_targets: tuple[str, ...]
     dropped_targets: tuple[str, ...]
@@ -53,7 +56,7 @@ class Evidence:
 
     @property
     def is_packaging_only(self) -> bool:
-        return all(name.startswith("debian/") and "/patches/" not in name for name in self.changed_files)
+        return not any(map(changes_the_source, (*self.changed_files, *self.earlier_changes)))
 
 
 def _errors(checked: Checked) -> list[Finding]:

@@ -14,6 +14,7 @@ from pkgtools.sru.description import differences
 from pkgtools.sru.draft import Draft
 from pkgtools.sru.evidence import Evidence
 from pkgtools.sru.maintainer import maintainer_edits
+from pkgtools.sru.outside import changed_files
 from pkgtools.sru.series import Series
 from pkgtools.sru.version import has_ubuntu_delta, next_version, split_version
 from pkgtools.validate.at_hand import Validator, read_build
@@ -61,10 +62,12 @@ def gather(draft: Draft, retarget: Retarget, wish: Wish, validator: Validator) -
         moves=tuple(retarget.moves),
         differences=tuple(edits),
         changed_files=tuple(sorted({CHANGELOG, *_shipped(draft, wish.version)})),
+        earlier_changes=tuple(changed_files(draft.tree, wish.top, wish.top) or ()),
         updates_maintainer=bool(maintainer),
         before=before,
         after=after,
         left=tuple(retarget.left),
+        cautions=retarget.target.warnings if retarget.target else (),
         pinned=_pinned(build),
         gpu_targets=targets,
         dropped_targets=tuple(name for name in _gpu_targets(old_build) if targets and name not in targets),

@@ -60,9 +60,7 @@ def _review_tree(review: _Review, bug_text: Path | None, debdiff: Path | None) -
     files = _read_debdiff(debdiff) if debdiff else None
     if debdiff and files:
         review.findings += _check_current(tree, files, review.name(debdiff))
-    in_tree = outside.changed_in_git(tree, previous) if previous else None
-    if in_tree is None:
-        in_tree = outside.changed_since_orig(tree, entry)
+    in_tree = outside.changed_files(tree, entry, previous)
     if in_tree is None and files is None:
         review.skip("changes outside debian/: found no debdiff (--debdiff), git history or orig tarball")
     paths = sorted({*(in_tree or ()), *(file.path for file in files or ())})
@@ -109,7 +107,7 @@ def _review_bug_text(review: _Review, path: Path | None, changed: list[str]) -> 
         review.skip("the bug text: found none, or several, beside the tree; name it with --bug-text")
         return
     text, name = read_text(path), review.name(path)
-    upstream = [path for path in changed if not outside.is_packaging(path) or "/patches/" in path]
+    upstream = list(filter(outside.changes_the_source, changed))
     review.findings += bug_checks.check_sections(text, name)
     review.findings += bug_checks.check_marks(text, name)
     review.findings += bug_checks.check_claims(text, name, upstream)

@@ -1,4 +1,4 @@
-"""Finding what a source tree changes outside debian/, from git or from the orig tarball."""
+"""Finding what a source tree changes, from git or from the orig tarball."""
 
 import lzma
 import re
@@ -10,15 +10,17 @@ from pathlib import Path
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.git import Git
 from pkgtools.core.text import decode, read_text
-from pkgtools.distros.debian.changelog import CHANGELOG, Entry, parse_changelog
+from pkgtools.distros.debian.changelog import CHANGELOG, Entry
 from pkgtools.recipes.model import FILE_NAME
 from pkgtools.sru.debdiff import parse_diff
 from pkgtools.sru.version import split_version
 
 _HISTORY_DEPTH = 50
 _CHUNK = 1 << 20
-# What dpkg-source leaves out of a source package, and debian/ itself.
-_IGNORED = re.compile(r"(?:^|/)(?:\.(?:git\w*|pc|bzr|hg|svn|mailmap|deps)(?:/|$)|\..*\.sw.$|\.#)|~$|^debian/")
+# What dpkg-source leaves out of a source package.
+_IGNORED = re.compile(
+    r"(?:^|/)(?:\.(?:git\w*|pc|bzr|hg|svn|mailmap|deps)(?:/|$)|\..*\.sw.$|\.#)|~$|^debian/files$|^pkgtools\.toml$"
+)
 
 
 def is_packaging(name: str) -> bool:
@@ -26,20 +28,33 @@ def is_packaging(name: str) -> bool:
     return name.startswith("debian/") or name == FILE_NAME
 
 
-def changed_in_git(tree: Path, previous: Entry) -> list[str] | None:
+def changes_the_source(name: str) -> bool:
+    return not is_packaging(name) or name.startswith("debian/patches/")
+
+
+def changed_files(tree: Path, entry: Entry, previous: Entry | None) -> list[str] | None:
+    """What the tree of `entry` changes, as far as git or the orig tarball shows; None with neither."""
+    names = _changed_in_git(tree, previous) if previous else None
+    if names is None and (names := _changed_since_orig(tree, entry)) is None:
+        return None
+    patched = _patched_files(tree) if names else set()
+    return sorted({n for n in names if not (_IGNORED.search(n) or n in patched or _is_paperwork(n))})
+
+
+def _changed_in_git(tree: Path, previous: Entry) -> list[str] | None:
     """Paths that differ from the last commit of the previous version; None if there is no such commit."""
     git = Git.find(tree)
-    for commit in git.ask("rev-list", f"-{_HISTORY_DEPTH}", "HEAD", "--", CHANGELOG).split() if git else ():
-        assert git
-        changelog = git.read(commit, CHANGELOG)
-        if changelog and parse_changelog(decode(changelog).text).top.version == previous.version:
+    if git is None:
+        return None
+    for commit in git.ask("rev-list", f"-{_HISTORY_DEPTH}", "HEAD", "--", CHANGELOG).split():
+        heading = decode(git.read(commit, CHANGELOG) or b"").text.lstrip().partition("\n")[0]
+        if f"({previous.version})" in heading:
             changed = git.records("diff", "--name-only", "--relative", "--no-renames", commit, "--", ".")
-            untracked = git.records("ls-files", "--others", "--exclude-standard")
-            return _upstream_only(tree, changed + [name for name in untracked if not _is_paperwork(name)])
+            return changed + git.records("ls-files", "--others", "--exclude-standard")
     return None
 
 
-def changed_since_orig(tree: Path, entry: Entry) -> list[str] | None:
+def _changed_since_orig(tree: Path, entry: Entry) -> list[str] | None:
     """Paths that differ from the orig tarball beside the tree; None if it is not there."""
     stem = f"{entry.source}_{split_version(entry.version).upstream}.orig"
     beside = [path for path in tree.resolve().parent.glob(f"{stem}*.tar.*") if path.suffix != ".asc"]
@@ -48,19 +63,15 @@ def changed_since_orig(tree: Path, entry: Entry) -> list[str] | None:
         return None
     components = {path.name.removeprefix(f"{stem}-").partition(".tar.")[0] for path in beside}
     try:
-        shipped, changed = _compare(tarball, tree)
+        changed, added = _compare(tarball, tree)
     except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise PkgtoolsError(f"cannot read {tarball}: {error}", hint="download it again") from error
-    added = [
-        name
-        for name in _files(tree)
-        if name not in shipped and name.partition("/")[0] not in components and not _is_paperwork(name)
-    ]
-    return _upstream_only(tree, changed + added)
+    own = {"debian", *components}
+    return [name for name in changed + added if name.partition("/")[0] not in own]
 
 
-def _compare(tarball: Path, tree: Path) -> tuple[set[str], list[str]]:
-    """The tarball's names below its top folder, and those whose content is different in the tree."""
+def _compare(tarball: Path, tree: Path) -> tuple[list[str], list[str]]:
+    """The tree's files whose content is not the tarball's, and those that the tarball lacks."""
     with tarfile.open(tarball) as archive:
         members = [(member, member.name.removeprefix("./")) for member in archive if not member.isdir()]
         tops = {name.partition("/")[0] for _, name in members}
@@ -70,7 +81,7 @@ def _compare(tarball: Path, tree: Path) -> tuple[set[str], list[str]]:
         changed = [
             name for member, name in members if name in present and _differs(archive, member, tree / name)
         ]
-    return {name for _, name in members}, changed
+    return changed, list(present.difference(name for _, name in members))
 
 
 def _differs(archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> bool:
@@ -95,11 +106,6 @@ def _files(folder: Path, prefix: str = "") -> Iterator[str]:
 
 def _is_paperwork(name: str) -> bool:
     return "/" not in name and name.endswith((".debdiff", ".sru.txt"))
-
-
-def _upstream_only(tree: Path, names: list[str]) -> list[str]:
-    patched = _patched_files(tree)
-    return sorted({name for name in names if not _IGNORED.search(name) and name not in patched})
 
 
 def _patched_files(tree: Path) -> set[str]:

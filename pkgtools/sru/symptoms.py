@@ -1,9 +1,11 @@
-"""What a build prints when it meets one of validate's errors."""
+"""What a build prints when it meets the faults that an upload mends."""
 
 import re
+from typing import NamedTuple
 
 from pkgtools.core.findings import Finding
-from pkgtools.distros.toolchains import base_name, is_compiler
+from pkgtools.distros.toolchains import is_compiler, version_marks
+from pkgtools.sru.evidence import Evidence
 from pkgtools.validate import catalogue
 
 _NO_DEVICE_LIBRARY = (
@@ -12,19 +14,37 @@ _NO_DEVICE_LIBRARY = (
 )
 
 
-def symptom(finding: Finding, *, uses_cmake: bool) -> str | None:
-    """The message of the program that fails, or None where it cannot be told in advance."""
-    subject = finding.subject
-    if finding.rule == catalogue.UNMET_DEPENDENCY.id:
-        return f"Depends: {subject}"
-    if finding.rule == catalogue.UNSUPPORTED_HOST_COMPILER.id:
-        return "unsupported GNU version!"
-    if finding.rule == catalogue.UNSUPPORTED_GPU_TARGET.id and finding.message.startswith("nvcc"):
-        return "Unsupported gpu architecture"
-    if finding.rule != catalogue.MISSING_PATH.id:
-        return None
-    if "/amdgcn" in subject:
+class Symptoms(NamedTuple):
+    messages: list[str]
+    are_certain: bool  # False where they appear only once the old paths are gone, which nothing has shown
+
+
+def symptoms_of(evidence: Evidence) -> Symptoms:
+    if found := [message for finding in evidence.mended if (message := _of_finding(finding, evidence))]:
+        return Symptoms(list(dict.fromkeys(found)), are_certain=True)
+    stale = [edit for edit in evidence.differences if edit.file == "debian/rules" and version_marks(edit.old)]
+    likely = [message for edit in stale if (message := _of_missing(edit.old, edit.place, evidence))]
+    return Symptoms(list(dict.fromkeys(likely)), are_certain=False)
+
+
+def _of_finding(finding: Finding, evidence: Evidence) -> str | None:
+    match finding.rule:
+        case catalogue.MISSING_PATH.id:
+            return _of_missing(finding.subject, finding.excerpt, evidence)
+        case catalogue.UNMET_DEPENDENCY.id:
+            return "The following packages have unmet dependencies"
+        case catalogue.UNSUPPORTED_HOST_COMPILER.id:
+            return "unsupported GNU version!"
+        case catalogue.UNSUPPORTED_GPU_TARGET.id if finding.message.startswith("nvcc"):
+            return "Unsupported gpu architecture"
+    return None
+
+
+def _of_missing(path: str, definition: str, evidence: Evidence) -> str | None:
+    if "/amdgcn" in path:
         return _NO_DEVICE_LIBRARY
-    if is_compiler(subject) and uses_cmake and (match := re.search(r"\b(CC|CXX)\b", finding.excerpt)):
-        return f"Could not find compiler set in environment variable {match[1]}: {subject}"
-    return f"{subject}: not found" if is_compiler(base_name(subject)) and not uses_cmake else None
+    variable = re.search(r"\b(?:CC|CXX|HIPCXX|CUDACXX)\b", definition)
+    if variable and is_compiler(path) and evidence.uses_cmake:
+        # CMake has changed the words in the middle.
+        return f"CMake Error: Could not find [...] environment variable {variable[0]}: {path}"
+    return None

@@ -63,9 +63,9 @@ def kernel_operation(backend: str) -> str:
     return _KERNEL_OPERATION.substitute(_VENDORS[backend]._asdict())
 
 
-def plan_text(evidence: Evidence, symptoms: list[str]) -> str:
+def plan_text(evidence: Evidence, has_symptoms: bool) -> str:
     parts = []
-    for number, step in enumerate(_steps(evidence, symptoms), start=1):
+    for number, step in enumerate(_steps(evidence, has_symptoms), start=1):
         # A here-document ends only at the margin, so it stands there, ready to be pasted.
         commands = step.commands if "<<" in step.commands else textwrap.indent(step.commands, " " * 6)
         expected = step.expected and wrapped(f"Expected: {step.expected}", " " * 4)
@@ -73,7 +73,7 @@ def plan_text(evidence: Evidence, symptoms: list[str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _steps(evidence: Evidence, symptoms: list[str]) -> Iterator[_Step]:
+def _steps(evidence: Evidence, has_symptoms: bool) -> Iterator[_Step]:
     series, source, binaries = evidence.series, evidence.source, " ".join(evidence.binaries)
     apt = f"sudo apt-get -y -t {series.name}-proposed"
     yield _Step(
@@ -85,7 +85,7 @@ def _steps(evidence: Evidence, symptoms: list[str]) -> Iterator[_Step]:
             f"Reproduce the bug: build the present version with {evidence.toolchain}.",
             _build(source, evidence.old_version, apt),
             "it fails, with a message that is quoted under Impact."
-            if symptoms
+            if has_symptoms
             else mark("run this, and say how the build fails"),
         )
     yield _Step(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pkgtools.sru.verification import TORCH_OPERATION, kernel_operation
-from tests.aur.folders import contents, edit
+from tests.aur.folders import contents, edit, repository
 from tests.sru.trees import (
     DEBIAN_TEAM,
     UBUNTU_FIELDS,
@@ -92,6 +92,7 @@ def test_the_pytorch_sru(prepare, pkgtools, request, tmp_path, kind):
     assert f"Version: {VERSION}.1\nDistribution: resolute\n" in parsed.stdout
     assert "Launchpad-Bugs-Fixed: 2161163\n" in parsed.stdout
     assert "rocm-device-libs-21 to rocm-device-libs-22" in " ".join(parsed.stdout.split())
+    assert re.search(r"require 7.2~ or later of hipcc\b", " ".join(parsed.stdout.split()))
     assert "21" not in re.sub(r"#.*", "", (tree / "debian/rules").read_text())
 
     build_source(tree)
@@ -132,6 +133,16 @@ def test_with_no_root_it_goes_on_and_says_so(prepare, by_hand, tmp_path):
     assert "the paths are unchecked" in prepare(by_hand).stderr
     assert "The paths are unchecked" in bug_text(tmp_path)
     assert "is not in the chroot" not in bug_text(tmp_path)
+    assert "Once the old toolchain's paths are gone" in bug_text(tmp_path)
+    assert "cannot find ROCm device library" in bug_text(tmp_path)
+
+
+@needs("git")
+def test_packaging_only_is_not_claimed_for_a_tree_with_other_changes(prepare, by_hand, tmp_path):
+    edit(repository(by_hand), "0", "1", "main.c")
+    assert "earlier changes to main.c" in prepare(by_hand).stderr
+    assert "packaging only" not in bug_text(tmp_path)
+    assert "explain them> - main.c" in bug_text(tmp_path)
 
 
 def test_errors_that_remain_are_reported_and_marked(prepare, by_hand, tmp_path):
