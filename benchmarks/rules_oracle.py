@@ -35,17 +35,8 @@ def gnu_values(chroot: Path, package: Path, context: BuildContext, names: list[s
         environment["DEB_BUILD_PROFILES"] = " ".join(profiles)
     probe = "".join(f"$(info <<{index}=$({name})>>)\n" for index, name in enumerate(names))
     sandbox = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", str(chroot), "/", "--dev", "/dev"]
-    sandbox += [
-        "--proc",
-        "/proc",
-        "--tmpfs",
-        "/tmp",
-        "--ro-bind",
-        str(package),
-        "/tmp/p",
-        "--chdir",
-        "/tmp/p",
-    ]
+    sandbox += ["--proc", "/proc", "--tmpfs", "/tmp"]
+    sandbox += ["--ro-bind", str(package), "/tmp/p", "--chdir", "/tmp/p"]
     done = subprocess.run(
         [*sandbox, "make", "-f", "debian/rules", "-f", "-", "binary"],
         input=f"{probe}$(error probed)\n",

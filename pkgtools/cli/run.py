@@ -1,11 +1,14 @@
 """`pkgtools run`."""
 
+import contextlib
 import sys
+from pathlib import Path
 
 import click
 
 from pkgtools.cli import output
 from pkgtools.cli.options import Size
+from pkgtools.core.errors import PkgtoolsError
 from pkgtools.guard.run import run_guarded
 from pkgtools.report.guard import misfit_error, summary_text, unguarded_text
 
@@ -29,7 +32,7 @@ def command(memory: int | None, jobs: int | None, build: tuple[str, ...]) -> Non
       pkgtools run --memory 24G -- pip wheel --no-build-isolation .
       pkgtools run --jobs 16 -- cmake --build build
 
-    The exit status is the build's own.
+    A build that fails gets the verdict of `pkgtools diagnose`. The exit status is the build's own.
     """
     outcome = run_guarded(build, jobs=jobs, memory=memory, warn=output.warn)
     output.note(summary_text(outcome))
@@ -37,4 +40,17 @@ def command(memory: int | None, jobs: int | None, build: tuple[str, ...]) -> Non
         output.warn(unguarded_text(outcome.tally))
     for misfit in outcome.tally.misfits:
         output.error(misfit_error(misfit))
+    if outcome.status and not outcome.interrupted and not outcome.tally.misfits:
+        _explain(outcome.log)
     sys.exit(outcome.status)
+
+
+def _explain(log: Path) -> None:
+    from pkgtools.diagnose.run import diagnose_file
+    from pkgtools.report.diagnosis import diagnosis_text
+
+    # A log that cannot be read must not change the build's exit status.
+    with contextlib.suppress(PkgtoolsError):
+        diagnosis = diagnose_file(log)
+        if diagnosis.cause:
+            output.note(diagnosis_text(diagnosis))

@@ -1,0 +1,85 @@
+"""Finding the signs in a run of lines."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from pkgtools.diagnose.catalog import WRAPPERS, Catalog, Cause, Sign
+from pkgtools.diagnose.log import Line
+
+# The named groups that hold something missing, and what each is called.
+MISSING_KINDS = {
+    "header": "header",
+    "library": "library",
+    "command": "command",
+    "module": "Python module",
+    "cmake_package": "CMake package",
+    "pkg_config": "pkg-config module",
+    "compiler": "compiler",
+    "perl_module": "Perl module",
+    "addon": "debhelper add-on",
+}
+
+_PROGRESS = (Sign.STEP_PASSED, Sign.WENT_ON, Sign.BUILD_PASSED)
+_CMAKE_WARNING = re.compile(r"CMake (?:Deprecation )?Warning")
+_FRAME = re.compile(r'File ".*", line \d+, in ')
+
+
+class Match(NamedTuple):
+    position: int  # among the lines that were given
+    sign: Sign
+    cause: Cause | None
+    details: Mapping[str, str]
+
+
+def find_signs(catalog: Catalog, lines: Sequence[Line]) -> list[Match]:
+    """One sign a line, in order; but a line that names a cause may also say that a step failed."""
+    text = "\n".join([line.plain for line in lines])
+    unwrapped = text.replace("\n", " ")
+    starts = list(accumulate((len(line.plain) + 1 for line in lines), initial=0))
+    quoted = _quoted_lines(lines)
+    found: dict[int, list[Match]] = {}
+    for signature in catalog.signatures:
+        if signature.literal not in unwrapped:
+            continue
+        for match in signature.pattern.finditer(text):
+            position = bisect_right(starts, match.start()) - 1
+            earlier = found.get(position)
+            if earlier and not (earlier[-1].cause and signature.sign in WRAPPERS):
+                continue
+            if position not in quoted and _counts(catalog, signature.sign, lines[position]):
+                details = {name: value for name, value in match.groupdict().items() if value is not None}
+                cause = _claimant(catalog, details) or signature.cause
+                found.setdefault(position, []).append(Match(position, signature.sign, cause, details))
+    return [match for position in sorted(found) for match in found[position]]
+
+
+def _counts(catalog: Catalog, sign: Sign, line: Line) -> bool:
+    if sign in _PROGRESS or sign is Sign.STEP_FAILED:
+        return True
+    if catalog.harmless.search(line.plain):
+        return False
+    return sign in (Sign.WARNING, Sign.NOTE) or not catalog.warning.match(line.plain)
+
+
+def _quoted_lines(lines: Sequence[Line]) -> set[int]:
+    """The text of CMake's warnings and the source lines of Python's tracebacks."""
+    quoted = set()
+    opener: Line | None = None
+    for position, line in enumerate(lines):
+        if opener and line.indent > opener.indent:
+            quoted.add(position)
+        else:
+            opener = line if _CMAKE_WARNING.match(line.plain) or _FRAME.match(line.plain) else None
+    return quoted
+
+
+def _claimant(catalog: Catalog, details: Mapping[str, str]) -> Cause | None:
+    """The cause that a missing name points to, as nvcc does to the CUDA toolkit."""
+    for name in (details[kind] for kind in MISSING_KINDS if kind in details):
+        for cause in catalog.causes.values():
+            if cause.claims and re.fullmatch(cause.claims, name):
+                return cause
+    return None
