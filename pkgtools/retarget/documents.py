@@ -22,7 +22,7 @@ MAX_FILES = 5000
 _IGNORED = re.compile(
     r"(?:.+\.)?(?:changelog|NEWS|README|TODO|LICEN[CS]E|copyright|symbols|substvars)(?:[.-].*)?|files|series|watch"
     r"|.*(?:~|\.(?:[1-9]|md|rst|html|pot?|log|orig|rej|bak|swp|asc|c|cc|cpp|cu|h|hpp|lintian-overrides))"
-    r"|lintian-overrides|\..*"
+    r"|lintian-overrides|\..*|(?!pkgtools\.).*\.toml"
 )
 _PATCH = re.compile(r"debian/patches[^/]*/.*|.*\.(?:patch|diff|debdiff)")
 _CONTROL = re.compile(r"(?:.+\.)?control(?:[._-].*)?")

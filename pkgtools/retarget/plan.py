@@ -6,6 +6,8 @@ from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.target import Request
 from pkgtools.distros.detect import MAIN_FILE, family_of
 from pkgtools.matrix.facts import Matrix
+from pkgtools.matrix.load import load_matrix
+from pkgtools.recipes.load import load_recipe, recipe_file
 from pkgtools.render.record import read_record
 from pkgtools.retarget.hand_written import plan_hand_written
 from pkgtools.retarget.origin import asked_distro
@@ -18,6 +20,7 @@ def plan_retarget(directory: Path, request: Request, matrix: Matrix) -> Retarget
         raise PkgtoolsError(
             "no target was given", hint="say where to move: --rocm V, --cuda V, --llvm N or --suite S"
         )
+    matrix = _with_recipes_facts(directory, matrix)
     distro = asked_distro(matrix, request)
     family = family_of(directory, distro)
     if distro and matrix.distro[distro].family != family:
@@ -30,3 +33,9 @@ def plan_retarget(directory: Path, request: Request, matrix: Matrix) -> Retarget
 
         return plan_rendered(directory, family, record, request, matrix)
     return plan_hand_written(directory, family, request, matrix)
+
+
+def _with_recipes_facts(directory: Path, matrix: Matrix) -> Matrix:
+    path = recipe_file(directory)
+    files = load_recipe(path).matrix_files if path else ()
+    return load_matrix(files) if files else matrix

@@ -14,7 +14,6 @@ from pkgtools.core.text import decode, read_text
 from pkgtools.distros.detect import MAIN_FILE
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.facts import Matrix
-from pkgtools.matrix.load import load_matrix
 from pkgtools.matrix.resolve import resolve
 from pkgtools.matrix.spelling import normalise, pinned
 from pkgtools.recipes.load import Recipe, find_recipe
@@ -40,7 +39,6 @@ def plan_rendered(
         return _plan_without_recipe(directory, family, record, request, matrix, untouched=untouched)
 
     recipe = find_recipe(record.recipe if record.built_in else None, directory)
-    matrix = load_matrix(recipe.matrix_files) if recipe.matrix_files else matrix
     request, target = _new_target(directory, recipe, record, request, matrix)
     old = _old_target(
         directory, recipe, replace(record.request, backend=record.request.backend or target.backend), matrix

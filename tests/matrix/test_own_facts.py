@@ -9,21 +9,8 @@ from pkgtools.core.directories import config_directory
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.load import load_matrix
-from tests.matrix.wishes import names, pytorch, target_for
-from tests.support import write_tree
-
-NEW_ROCM = """
-[rocm."7.3"]
-latest = "7.3.0"
-
-[rocm_stack.sid-next]
-like = "experimental"
-suites = ["sid"]
-versions = ["7.3"]
-runtime = "7.3.0"
-llvm = "23"
-library_floor = "7.3~"
-"""
+from tests.matrix.wishes import NEW_ROCM, names, pytorch, target_for
+from tests.support import REPOSITORY, write_tree
 
 
 def own(content):
@@ -118,3 +105,10 @@ def test_no_file_gives_a_traceback(table, key, value):
     for flags in ("backend=rocm", "backend=cuda", "distro=script backend=rocm"):
         with contextlib.suppress(PkgtoolsError):
             assert target_for(flags).gpu_targets
+
+
+def test_the_manuals_example():
+    own((REPOSITORY / "docs/matrix.md").read_text().split("```toml\n")[1].partition("```")[0])
+    assert target_for("suite=sid rocm=7.3").rocm.llvm == "23"
+    assert target_for("suite=resolute backend=cuda", pytorch()).cuda.cudnn.version == "9.10"
+    assert "sm_120" in target_for("distro=script cuda=13.6").gpu_targets

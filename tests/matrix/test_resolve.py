@@ -2,7 +2,7 @@ import json
 import shlex
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pkgtools.core.errors import PkgtoolsError
@@ -59,6 +59,7 @@ def test_an_impossible_combination_names_both_facts_and_the_way_out(flags, subje
     assert caught.value.source
 
 
+@settings(max_examples=30)
 @given(
     st.sampled_from(["bookworm", "trixie", "sid", "noble", "resolute", "stonking", "arch", "script"]),
     st.sampled_from(

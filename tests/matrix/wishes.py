@@ -2,6 +2,19 @@ from pkgtools.core.target import Request, Subject
 from pkgtools.matrix.load import load_matrix
 from pkgtools.matrix.resolve import resolve
 
+NEW_ROCM = """
+[rocm."7.3"]
+latest = "7.3.0"
+
+[rocm_stack.sid-next]
+like = "experimental"
+suites = ["sid"]
+versions = ["7.3"]
+runtime = "7.3.0"
+llvm = "23"
+library_floor = "7.3~"
+"""
+
 
 def pytorch(version=None, **companions):
     return Subject("pytorch", version, ("cudnn", "nccl"), companions)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pkgtools.core.errors import PkgtoolsError
+from tests.matrix.wishes import NEW_ROCM
 from tests.retarget.trees import before_and_after, debian, depends_of, left_of, retarget, rules_of
 from tests.support import call, needs
 
@@ -272,3 +273,13 @@ def test_the_command(pkgtools, tmp_path):
     document = json.loads(pkgtools("retarget", tmp_path, "--rocm", "7.2", "--format", "json").stdout)
     assert (document["written"], document["edits"][0]["new"], len(document["left"])) == (True, "clang-22", 1)
     assert "nothing to change" in pkgtools("retarget", tmp_path, "--rocm", "7.2").stderr
+
+
+def test_a_release_that_only_the_recipes_matrix_knows(tmp_path):
+    files = {
+        "debian/pkgtools.toml": 'extends = "pytorch"\nmatrix = "facts.toml"\n',
+        "debian/facts.toml": NEW_ROCM,
+    }
+    retarget(debian(tmp_path, depends="hipcc (>= 7.2~), clang-22", files=files), "rocm=7.3")
+    assert depends_of(tmp_path) == "hipcc (>= 7.3~), clang-23"
+    assert (tmp_path / "debian/facts.toml").read_text() == NEW_ROCM
