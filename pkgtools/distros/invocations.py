@@ -63,6 +63,10 @@ def split_words(value: Value, separators: str = r"\s") -> list[Value]:
 
 def _own_words(words: Sequence[Value]) -> int:
     program = base_name(words[0].masked)
+    if program == "find":
+        return next(
+            (i + 1 for i, word in enumerate(words) if word.masked in ("-exec", "-execdir")), len(words)
+        )
     wrapper = _WRAPPERS.get(program)
     if wrapper is None or (program == "command" and any(w.masked in ("-v", "-V") for w in words[1:3])):
         return len(words)

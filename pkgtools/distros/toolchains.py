@@ -42,9 +42,8 @@ _GPU_COMPILERS = {
 _COMPILER = re.compile(
     r"(?:.+-)?(?:cc|c\+\+|gcc|g\+\+|gfortran|clang|clang\+\+|flang|ld|ld\.lld|icx|mpicc|mpicxx)(?:-[\d.]+)?"
 )
-_VERSIONED_NAME = re.compile(
-    r"(?:^|/)(?:python|ruby|lua|php|tclsh|guile-|go-|java-)\d+(?:\.\d+|-)|[a-z+]-\d\d?(?:\.\d+)?$"
-)
+_VERSIONED_RUNTIME = re.compile(r"(?:^|/)(?:(?:python|ruby|lua|php|tclsh|guile-|go-)\d+\.\d+|java-\d+-)")
+_VERSIONED_COMMAND = re.compile(r"(?:^|/bin/)[^/]*[a-z+]-\d\d?(?:\.\d+)?$")
 
 
 class VersionMark(NamedTuple):
@@ -97,4 +96,4 @@ def is_toolchain(text: str) -> bool:
 
 def is_versioned(text: str) -> bool:
     """Whether a path or command names one version of a tool, as python3.13 and clang-19 do."""
-    return bool(_VERSIONED_NAME.search(text) or version_marks(text))
+    return bool(_VERSIONED_RUNTIME.search(text) or _VERSIONED_COMMAND.search(text) or version_marks(text))

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from pkgtools.core.packaging import BuildContext, Certainty, Packaging, PathUse, Relation, Role
+from pkgtools.core.packaging import BuildContext, Packaging, PathUse, Relation, Role
 from pkgtools.core.root import Presence
-from pkgtools.core.values import Span, Unknown
+from pkgtools.core.values import Span
 from pkgtools.distros.detect import MAIN_FILE
 from pkgtools.distros.invocations import Invocation, invocations
 from pkgtools.distros.settings import Setting, settings
-from pkgtools.distros.toolchains import gpu_backend_of, is_toolchain
+from pkgtools.distros.toolchains import gpu_backend_of
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.facts import Facts
 
@@ -29,7 +29,7 @@ _BUILDER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Build:
     packaging: Packaging
     context: BuildContext
@@ -46,7 +46,14 @@ class Build:
 
     @cached_property
     def inputs(self) -> list[PathUse]:
-        return [use for use in self.packaging.path_uses if use.role is Role.READ]
+        """Those that the package's own files name, rather than the root's makefiles or profile."""
+        return [use for use in self.packaging.path_uses if use.role is Role.READ and self._wrote(use)]
+
+    @cached_property
+    def search_path(self) -> list[str]:
+        """The directories that the packaging or the root's profile puts in PATH."""
+        entries = (use.value.text for use in self.packaging.path_uses if use.via == "PATH")
+        return [entry for entry in dict.fromkeys(entries) if entry]
 
     @cached_property
     def relations(self) -> list[Relation]:
@@ -57,14 +64,17 @@ class Build:
     @cached_property
     def backends(self) -> frozenset[str]:
         """The GPU toolchains that compile something here; a repackaged binary has none."""
-        found = {gpu_backend_of(use.value.masked) for use in self.inputs} - {None}
+        found = {gpu_backend_of(use.value.masked) for use in self.inputs}
+        names = {
+            setting.name for setting in self.settings if setting.value.masked and self.owns(setting.span)
+        }
         builds = any(_BUILDER.fullmatch(invocation.program) for invocation in self.invocations)
         return frozenset(
             backend
             for backend, packages in _GPU_PACKAGES.items()
             if backend in found
             or (builds and any(re.fullmatch(packages, relation.name) for relation in self.relations))
-            or any(re.fullmatch(_GPU_SETTINGS[backend], s.name) and s.value.masked for s in self.settings)
+            or any(re.fullmatch(_GPU_SETTINGS[backend], name) for name in names)
         )
 
     @property
@@ -86,23 +96,15 @@ class Build:
     def source(self, span: Span | None) -> str:
         return self.packaging.files.get(span.file, "")[span.start : span.end] if span else ""
 
-    def may_survive_without(self, use: PathUse) -> bool:
-        return use.certainty is Certainty.MAYBE or (use.tolerant and not self._needs_output_of(use))
+    def owns(self, span: Span | None) -> bool:
+        """Whether a place is in the package's files, rather than in the root's."""
+        return span is not None and span.file in self.packaging.files and not span.file.startswith("/")
 
-    def _needs_output_of(self, use: PathUse) -> bool:
-        """$(shell llvm-config-19 --prefix) cannot stop make, but its empty answer derails the build."""
-        command = next((i.command for i in self.invocations if i.head is use.value), None)
-        if command is None or not is_toolchain(use.value.masked):
-            return False
-        holes = (
-            f.span for s in self.settings for f in s.value.fragments if isinstance(f, Unknown) and f.span
-        )
-        return any(
-            hole.file == command.span.file
-            and hole.start <= command.span.start < hole.end
-            and not re.search(r"\|\||2>", self.source(hole))
-            for hole in holes
-        )
+    def own_place(self, *spans: Span | None) -> Span:
+        return next((span for span in spans if span and self.owns(span)), self.whole_file)
+
+    def _wrote(self, use: PathUse) -> bool:
+        return self.owns(use.span) or any(self.owns(fragment.span) for fragment in use.value.fragments)
 
     def has(self, path_or_command: str) -> bool:
         if self.root is None:

@@ -19,7 +19,9 @@ _COMMON_TOOL = re.compile(
 def is_everyday(use: PathUse) -> bool:
     """Whether this is an unversioned command or a part of the base system, and no GPU compiler."""
     text = use.value.masked
-    return bool(use.is_command or _BASE_PATH.fullmatch(text)) and not (is_toolchain(text) or is_versioned(text))
+    return bool(use.is_command or _BASE_PATH.fullmatch(text)) and not (
+        is_toolchain(text) or is_versioned(text)
+    )
 
 
 def is_left_out(build: Build, use: PathUse, lookup: Lookup) -> bool:
@@ -27,4 +29,6 @@ def is_left_out(build: Build, use: PathUse, lookup: Lookup) -> bool:
     text = use.value.masked
     is_common = _COMMON_TOOL.fullmatch(base_name(text)) or text.startswith("/usr/share/dpkg/")
     # Only the real coreutils brings tsort.
-    return lookup.presence is Presence.ABSENT and is_everyday(use) and bool(is_common) and not build.has("tsort")
+    return (
+        lookup.presence is Presence.ABSENT and is_everyday(use) and bool(is_common) and not build.has("tsort")
+    )

@@ -13,7 +13,7 @@ from pkgtools.matrix import queries
 from pkgtools.matrix.facts import Matrix, SuiteFacts
 from pkgtools.matrix.load import load_matrix
 from pkgtools.matrix.suites import candidate_suites, find_distro, find_suite, match_suite
-from pkgtools.validate.rendered import recorded_request
+from pkgtools.validate.rendered import own_recipe, recipe_mirror, recorded_request
 
 _TOOLCHAIN_FLAGS = ("rocm", "cuda", "cudnn", "nccl", "xpu", "llvm", "gcc", "gpu_targets", "vendor_packages")
 
@@ -26,6 +26,7 @@ class Facts:
     suite_name: str  # as it was named, which may be with a pocket, or unknown to the matrix
     suite: SuiteFacts | None
     target: Target | None = None  # from the flags, else from the rendered file's own record
+    mirror: str | None = None  # the recipe's
     warnings: tuple[str, ...] = ()
 
     @property
@@ -70,7 +71,8 @@ def facts_for(
     directory: Path, request: Request, *, chroot_suite: str | None = None, has_own_packages: bool = True
 ) -> Facts:
     """The user's own packages (a chroot, mirror or overlay) may be ones that the matrix lacks."""
-    matrix, family = load_matrix(), family_for(directory, request)
+    family, recipe = family_for(directory, request), own_recipe(directory)
+    matrix = load_matrix(recipe.matrix_files if recipe else ())
     request = replace(request, distro=request.distro and find_distro(matrix, request.distro))
     recorded = recorded_request(directory, family)
     name = request.suite or _implied_suite(matrix, directory, family, request, recorded, chroot_suite)
@@ -78,10 +80,11 @@ def facts_for(
     if suite or not has_own_packages:
         suite = find_suite(matrix, name, request.distro)
     facts = Facts(matrix, family, request, name, suite)
+    facts = replace(facts, mirror=recipe_mirror(recipe, facts.distro))
     if suite and matrix.distro[suite.distro].family != family:
         raise _wrong_family(directory, facts)
     if names_a_toolchain(request):
-        return _with_target(facts, request, lenient=has_own_packages)
+        return _with_target(facts, request, lenient=has_own_packages or bool(facts.mirror))
     if recorded:
         # The record is no wish of the user's: where it does not fit this suite, the root alone decides.
         with contextlib.suppress(PkgtoolsError):

@@ -1,5 +1,6 @@
 """From a report to the files that mend it."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def _move_for(finding: Finding, facts: Facts) -> Request | None:
 
 def _without_rivals(edits: list[Edit]) -> list[Edit]:
     """Where two findings want different text in one place, neither is safe."""
-    return [edit for edit in edits if all(o.new == edit.new for o in edits if o.span == edit.span)]
+    wishes = Counter(span for span, _ in {(edit.span, edit.new) for edit in edits})
+    return [edit for edit in edits if wishes[edit.span] == 1]
 
 
 def _fresh_srcinfo(directory: Path, changes: list[FileChange]) -> list[FileChange]:

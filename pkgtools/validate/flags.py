@@ -14,7 +14,9 @@ from pkgtools.validate.catalogue import HOST_FLAG_IN_DEVICE_CODE, NATIVE_TUNING
 from pkgtools.validate.gpu_targets import names_gpu_targets
 
 _NATIVE_FLAG = re.compile(r"(?:-Xcompiler=|-C)?(?:-m(?:arch|cpu)|target-cpu)=native(?:\+\S*)?|-xHost")
-_NATIVE_SWITCH = re.compile(r"(?:GGML|LLAMA)_NATIVE|USE_NATIVE_ARCH|ATEN_AVX512_256|\w*MARCH_NATIVE")
+_NATIVE_SWITCH = re.compile(
+    r"(?:GGML|LLAMA)_NATIVE|USE_NATIVE_ARCH|ATEN_AVX512_256|(?!NO_|DISABLE_)\w*MARCH_NATIVE"
+)
 _LTO_SWITCH = re.compile(r"CMAKE_INTERPROCEDURAL_OPTIMIZATION\w*|B_LTO")
 _LTO_FLAG = re.compile(r"(?:-Xcompiler=)?-flto(?:=\w+)?")
 _HARDENING_FLAG = re.compile(r"-fcf-protection(?!=none)\S*|-fstack-protector\S*|-fstack-clash-protection")
@@ -92,7 +94,7 @@ def _written_flags(build: Build, flags: _Flags, *, cxx_is_hip: bool) -> Iterator
     takes_lto = is_hip or is_cxx or _CUDA_FLAGS.fullmatch(flags.name) or flags.name == "nvcc"
     for previous, word in zip(["", *texts], flags.words, strict=False):
         flag = word.masked
-        if previous == "-Xarch_host" or not (word.span and word.span.file in build.packaging.files):
+        if previous == "-Xarch_host" or not (word.span and build.owns(word.span)):
             continue
         if takes_lto and _LTO_FLAG.fullmatch(flag) and "-fno-lto" not in texts:
             hint = "remove it, or add -fno-lto after it"

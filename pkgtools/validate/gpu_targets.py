@@ -102,10 +102,7 @@ def wanted_targets(build: Build, backend: Backend) -> Iterator[WantedTarget]:
         for word in map(unquote, split_words(setting.value, r"\s;,=\[\]\\") if form else ()):
             if re.match(form or "", word.masked) and (names := gpu.canonical(word.masked, backend)):
                 doubtful = setting.tolerant or setting.certainty is Certainty.MAYBE
-                is_own = word.span is not None and word.span.file in build.packaging.files
-                yield WantedTarget(
-                    names[0], word.masked, word.span if word.span and is_own else setting.span, doubtful
-                )
+                yield WantedTarget(names[0], word.masked, build.own_place(word.span, setting.span), doubtful)
 
 
 def _gfx_available(build: Build) -> tuple[set[str], str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkgtools.core.edits import Edit
@@ -12,6 +13,7 @@ from pkgtools.core.values import Span
 from pkgtools.distros.toolchains import VersionMark, version_marks, version_of, with_version
 from pkgtools.validate.build import Build
 from pkgtools.validate.catalogue import LLVM_MISMATCH
+from pkgtools.validate.excuses import excuses
 from pkgtools.validate.lookups import is_bitcode_directory, look_up
 from pkgtools.validate.stale import place_of, version_edits, version_origin
 
@@ -30,6 +32,7 @@ class ExpectedLlvm(NamedTuple):
     reason: str
 
 
+@lru_cache(maxsize=1)
 def expected_llvm(build: Build) -> ExpectedLlvm | None:
     """The LLVM that everything else has to follow, if anything fixes one."""
     request = build.facts.request
@@ -91,7 +94,7 @@ def _mark(use: PathUse) -> VersionMark | None:
 def _wrong_path(build: Build, use: PathUse, mark: VersionMark, expected: ExpectedLlvm) -> Finding:
     text, root = use.value.masked, build.root
     right = with_version(text, mark, expected.version)
-    span = place_of(use, mark.start)
+    span = build.own_place(place_of(use, mark.start), use.span)
     notes = version_origin(build, use, mark, span)
     edits: tuple[Edit, ...] = ()
     lookup = look_up(build, root, use, right) if root else None
@@ -102,7 +105,7 @@ def _wrong_path(build: Build, use: PathUse, mark: VersionMark, expected: Expecte
         span,
         text,
         f"{text} belongs to LLVM {mark.version}, but {expected.reason}",
-        doubtful=build.may_survive_without(use),
+        doubtful=excuses(build).is_doubtful(use),
         notes=notes,
         hint=retarget_hint(build, "llvm", expected.version),
         edits=edits,

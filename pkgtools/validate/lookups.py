@@ -31,16 +31,16 @@ def look_up(build: Build, root: BuildRoot, use: PathUse, text: str) -> Lookup:
     if is_bitcode_directory(use):
         return root.lookup(f"{text.rstrip('/')}/ocml.bc")
     # Of a pattern, only the directory before it is certain to be needed.
-    return root.lookup(re.sub(r"/[^/]*[*?\[{].*", "", text) or "/")
+    return root.lookup(re.sub(r"/[^/]*[*?\[{].*", "", text, count=1) or "/")
 
 
 def _which(build: Build, root: BuildRoot, command: str) -> Lookup:
     found = root.which(command)
     if found.presence is Presence.PRESENT:
         return found
-    directories = [use.value.text for use in build.inputs if use.via == "PATH"]
+    directories = list(build.search_path)
     for script, added in _PROFILE_PATH.items():
         if build.has(f"/etc/profile.d/{script}"):
             directories += added
-    elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in directories if folder)
+    elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in directories)
     return min((found, *elsewhere), key=lambda lookup: _BEST_FIRST.index(lookup.presence))

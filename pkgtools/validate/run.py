@@ -17,7 +17,7 @@ from pkgtools.validate.flags import check_device_flags, check_native_tuning
 from pkgtools.validate.gpu_targets import check_gfx_targets, check_sm_targets
 from pkgtools.validate.jobs import check_jobs
 from pkgtools.validate.llvm import check_llvm
-from pkgtools.validate.paths import check_paths
+from pkgtools.validate.paths import check_computed_arguments, check_paths
 from pkgtools.validate.pytorch import check_unread_variables
 from pkgtools.validate.start import check_dependencies, check_stops
 from pkgtools.validate.waivers import apply_waivers
@@ -26,6 +26,7 @@ _CHECKS = (
     check_dependencies,
     check_stops,
     check_paths,
+    check_computed_arguments,
     check_llvm,
     check_gfx_targets,
     check_sm_targets,
@@ -69,7 +70,8 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: list(Severity).index(finding.severity)):
         # A path that is missing already says which LLVM it should have named.
         rule = MISSING_PATH.id if finding.rule == LLVM_MISMATCH.id else finding.rule
-        kept.setdefault((rule, finding.span.file, finding.span.line, finding.subject), finding)
+        subject = finding.subject.removesuffix("/ocml.bc")
+        kept.setdefault((rule, finding.span.file, finding.span.line, subject), finding)
     return list(kept.values())
 
 

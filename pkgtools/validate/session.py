@@ -41,6 +41,7 @@ class _Choice(NamedTuple):
     suite: str | None = None
     overlays: tuple[str, ...] = ()
     stack: Stack | None = None
+    mirror: str | None = None
 
 
 class Session:
@@ -98,9 +99,9 @@ class Session:
                 target.overlays, target.overlay_sources, target.rocm.packages if target.rocm else ()
             )
         if options.root and not (self.request.suite or self.request.distro or stack):
-            return _Choice(facts.family)
+            return _Choice(facts.family, mirror=facts.mirror)
         suite = facts.suite.name if facts.suite else facts.suite_name
-        return _Choice(facts.family, facts.distro, suite, facts.pockets, stack)
+        return _Choice(facts.family, facts.distro, suite, facts.pockets, stack, facts.mirror)
 
     def _open(self, choice: _Choice) -> Roots:
         if choice not in self._opened:
@@ -110,7 +111,7 @@ class Session:
                 suite=choice.suite,
                 arch=self.options.arch or "amd64",
                 root=self.options.root,
-                mirror=self.options.mirror,
+                mirror=self.options.mirror or choice.mirror,
                 overlays=(*choice.overlays, *self.options.overlays),
                 stack=choice.stack,
                 offline=self.options.offline,

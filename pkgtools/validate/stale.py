@@ -1,7 +1,9 @@
 """For a path that names the wrong version: the path that does exist, and the edits that lead to it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkgtools.core.edits import Edit
@@ -54,16 +56,35 @@ def version_edits(
     spans = _version_spans(build, use.value, old)
     if None in spans:
         return ()
-    safe = all(
-        look_up(build, root, other, with_version(other.value.masked, old, new)).presence is Presence.PRESENT
-        and set(theirs) <= set(spans)
-        for other in build.inputs
-        if set(theirs := _version_spans(build, other.value, old)) & set(spans)
-    )
+    places = frozenset(filter(None, spans))
     # A version that is read from the build dependencies has to move together with them.
-    safe = safe and not any(span and span.file.startswith("debian/control") for span in spans)
-    reason = f"{use.value.masked} is {with_version(use.value.masked, old, new)} in the chroot"
-    return tuple(Edit(span, old.version, new, safe, reason) for span in dict.fromkeys(spans) if span)
+    is_in_control = any(span.file.startswith("debian/control") for span in places)
+    safe = not is_in_control and _loses_nothing(build, root, places, old._replace(start=0, end=0), new)
+    reason = f"{old.tool} {new} is the one in the chroot"
+    return tuple(Edit(span, old.version, new, safe, reason) for span in sorted(places))
+
+
+@lru_cache(maxsize=64)
+def _loses_nothing(
+    build: Build, root: BuildRoot, places: frozenset[Span], old: VersionMark, new: str
+) -> bool:
+    """Whether every input that takes its version from these places is there with the new one."""
+    return all(
+        set(_version_spans(build, other.value, old)) <= places
+        and look_up(build, root, other, with_version(other.value.masked, old, new)).presence
+        is Presence.PRESENT
+        for place in places
+        for other in _inputs_by_version_place(build)[place]
+    )
+
+
+@lru_cache(maxsize=1)
+def _inputs_by_version_place(build: Build) -> dict[Span | None, list[PathUse]]:
+    inputs = defaultdict(list)
+    for use in build.inputs:
+        for mark in version_marks(use.value.masked):
+            inputs[written_span(build, use.value, mark)].append(use)
+    return inputs
 
 
 def place_of(use: PathUse, offset: int) -> Span:
@@ -76,7 +97,7 @@ def place_of(use: PathUse, offset: int) -> Span:
 def version_origin(build: Build, use: PathUse, mark: VersionMark, reported: Span) -> tuple[str, ...]:
     """A note on where the version comes from, if that is another line."""
     span = use.value.slice(mark.start, mark.end).span
-    if span is None or span[:2] == reported[:2] or span.file not in build.packaging.files:
+    if span is None or span[:2] == reported[:2] or not build.owns(span):
         return ()
     return (f"the version {mark.version} comes from {span.file}:{span.line}",)
 
@@ -84,7 +105,7 @@ def version_origin(build: Build, use: PathUse, mark: VersionMark, reported: Span
 def written_span(build: Build, value: Value, mark: VersionMark) -> Span | None:
     """The place that holds the version's digits themselves, unless they were computed."""
     span = value.slice(mark.start, mark.end).span
-    return span if build.source(span) == mark.version else None
+    return span if build.owns(span) and build.source(span) == mark.version else None
 
 
 def _version_spans(build: Build, value: Value, old: VersionMark) -> list[Span | None]:

@@ -31,7 +31,7 @@ def find_toolkit(build: Build) -> Toolkit:
     is_debians = prefix == "/usr" or any(relation.name.startswith("nvidia-") for relation in packages)
     places = [use.span for use in build.inputs if _PREFIX.match(use.value.masked)]
     places += [relation.span for relation in packages if relation.span]
-    span = next((place for place in places if place.file in build.packaging.files), build.whole_file)
+    span = build.own_place(*places)
     version = asked or found
     return Toolkit(series(version) if version else None, include, is_debians and not _is_vendors(build), span)
 

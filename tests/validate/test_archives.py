@@ -7,6 +7,7 @@ from pkgtools.distros.detect import read_dependencies
 from tests.roots.archives import Deb, base_system, llvm, rocm, write_chroot, write_suite
 from tests.roots.pacman import Pkg, needs_pacman, write_package, write_repository, write_root
 from tests.roots.server import serve
+from tests.support import REPOSITORY
 from tests.validate.trees import TOOLS, bitcode, debian, pkgbuild
 
 GPUS = ("908", "90a", "942", "1030", "1100", "1101", "1151", "1200", "1201")
@@ -101,6 +102,16 @@ def test_a_compiler_that_came_only_through_hipcc(check, tmp_path):
         assert "it is in clang-21, which the build dependencies do not install" in finding["notes"]
 
 
+def test_the_recipe_names_the_mirror(pkgtools, tmp_path):
+    write_suite(tmp_path / "archive", "sid", [*base_system(), TOOLS])
+    recipe = (REPOSITORY / "examples/saxpy/pkgtools.toml").read_text().partition("[debian]")[0]
+    package = debian(tmp_path / "p", "export CC = clang-19")
+    (package / "pkgtools.toml").write_text(
+        f'{recipe}\n[debian]\nmirror = "{(tmp_path / "archive").as_uri()}"\n'
+    )
+    assert "clang-19 is not in the chroot" in pkgtools("validate", package).stdout
+
+
 @pytest.fixture
 def arch(tmp_path):
     """A devtools chroot, which holds base-devel only, and its repository."""
@@ -130,10 +141,10 @@ def test_a_stale_version_in_a_pkgbuild(check, tmp_path, arch, installed):
     stale = pkgbuild(tmp_path / "stale", build, top="_llvm=20 options=(!lto)", depends=depends)
     assert check(good, root=root).findings == []
     (finding,) = check(stale, root=root).findings
-    assert finding["notes"] == [
-        "rocm-llvm has /opt/rocm/lib/llvm/lib/clang/22/include",
-        "the version 20 comes from PKGBUILD:6",
-    ]
+    assert (finding["line"], finding["notes"]) == (
+        6,
+        ["rocm-llvm has /opt/rocm/lib/llvm/lib/clang/22/include"],
+    )
     assert check(stale, "--fix", root=root).findings == []
     assert (stale / "PKGBUILD").read_text() == (good / "PKGBUILD").read_text()
 

@@ -111,10 +111,13 @@ def test_a_tool_that_only_other_architectures_depend_on(check, tmp_path, setting
 
 
 def test_what_cannot_be_evaluated_is_unchecked(check, tmp_path):
-    rules = "export HIP_DEVICE_LIB_PATH = /usr/lib/llvm-$(shell ./guess)/bitcode\nexport CC = $(shell ./cc)"
+    rules = (
+        "export HIP_DEVICE_LIB_PATH = /usr/lib/llvm-$(shell ./guess)/bitcode\nexport CC = $(shell ./cc)/cc"
+    )
+    rules += "\noverride_dh_auto_configure:\n    dh_auto_configure -- $(shell ./flags)"
     result = check(debian(tmp_path / "p", rules))
     assert (result.status, result.findings) == (0, [])
-    assert {item["line"] for item in result.unchecked} == {2, 3}
+    assert {item["line"] for item in result.unchecked} == {2, 3, 5}
 
 
 def test_with_no_root_paths_are_unchecked_and_other_rules_run(tmp_path):
@@ -131,6 +134,23 @@ def test_a_version_that_no_dependency_asks_for(check, tmp_path, rocm72, depends,
     result = check(package, root=rocm72)
     assert (result.status, len(result.of("indirect-dependency"))) == (0, expected)
     assert check(package, "--strict", root=rocm72).status == expected
+
+
+def test_a_probe_that_stops_the_build_names_an_input(check, tmp_path):
+    rules = """
+    override_dh_auto_configure:
+        test -d /opt/cuda && exit 1 || true
+        if [ ! -e /opt/rocm ]; then echo no ROCm >&2; exit 1; fi
+    """
+    assert check(debian(tmp_path / "p", rules)).of("missing-path") == [(4, "error", "/opt/rocm")]
+
+
+def test_the_roots_profile_is_no_fault_of_the_package(check, tmp_path):
+    profile = {"/etc/profile.d/cuda.sh": "export CUDA_PATH=/opt/cuda NVCC_CCBIN=/usr/bin/g++-14\n"}
+    root = plain_root(tmp_path / "root", contents=profile)
+    assert check(pkgbuild(tmp_path / "a", "make"), root=root).findings == []
+    with_cuda = check(pkgbuild(tmp_path / "b", "make", depends="cuda"), root=root)
+    assert with_cuda.of("missing-path") == [(5, "error", "/usr/bin/g++-14")]
 
 
 def test_an_unmet_dependency(check, tmp_path, rocm72):

@@ -60,6 +60,13 @@ def inputs(line):
         ("python3 /usr/share/tool/run.py /usr/share/argument", "/usr/share/tool/run.py"),
         ("tar -xf /usr/src/binutils.tar.xz", "/usr/src/binutils.tar.xz"),
         ("patch -p1 < /usr/share/a.patch", "/usr/share/a.patch"),
+        ("find . -exec llvm-strip-19 {} +", "llvm-strip-19"),
+        (
+            "./generate /usr/lib/llvm-19/include /opt/rocm /usr/share/other",
+            "/usr/lib/llvm-19/include /opt/rocm?",
+        ),
+        ("export LDFLAGS=-fuse-ld=lld-19", "ld.lld-19"),
+        ("export PYTHON=/usr/bin/python3.11", "/usr/bin/python3.11"),
         ("gcc a.c /usr/lib/libz.a -o /usr/lib/out.so", "/usr/lib/libz.a"),
     ],
 )
@@ -92,6 +99,8 @@ def test_inputs(line, expected):
         "patchelf --set-rpath /opt/cuda/lib64 tool",
         "rm -rf /opt/cuda",
         "curl https://example.org/opt/cuda",
+        "cmake -DLLVM_PLUGIN_INSTALL_DIR=/usr/lib/llvm-19/plugins",
+        "cp a /opt/rocm/a; cat /opt/rocm/a",
         "make PACKAGE_NAME=clang-19",
     ],
 )

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from pkgtools.core.packaging import Command, PathUse, Role
 from pkgtools.core.values import Value
 from pkgtools.distros.invocations import Invocation, invocations
 from pkgtools.distros.roles.values import flag_uses, names_a_program, use
 from pkgtools.distros.settings import Kind, Setting, is_inert
-from pkgtools.distros.toolchains import is_compiler, is_toolchain
+from pkgtools.distros.toolchains import is_compiler, is_toolchain, version_marks
 
 _BUILTINS = frozenset(
     """. : [ [[ alias bg break builtin caller cd command compgen continue declare dirs disown echo enable eval
@@ -18,7 +19,7 @@ _BUILTINS = frozenset(
     wait msg msg2 plain warning error""".split()  # noqa: SIM905
 )
 _PROBES = frozenset(("test", "[", "[[", "which", "type", "command", "hash"))
-_COPIERS = frozenset(("cp", "install", "rsync"))
+_COPIERS = frozenset(("cp", "install", "mv", "rsync"))
 _READS_EVERY_OPERAND = frozenset(
     (
         "cat",
@@ -41,7 +42,7 @@ _PATTERN_FIRST = re.compile(r"sed|[gm]?awk|[ef]?grep")
 # Options that name a file or directory to read.
 _INPUT_OPTIONS = {
     "patch": ("-i",),
-    "make": ("-f",),
+    "make": ("-f", "-C"),
     "cmake": ("-S", "-C", "-P"),
     "java": ("-jar",),
     "sed": ("-f",),
@@ -76,21 +77,31 @@ def _argument_uses(invocation: Invocation, origin: Setting) -> Iterator[PathUse]
     elif is_compiler(program):
         yield from flag_uses(arguments, origin)
     else:
-        yield from (use(path, origin) for path in _absolute(_inputs(program, arguments)))
+        inputs = _absolute(_inputs(program, arguments))
+        yield from (use(path, origin) for path in inputs)
         if not is_inert(invocation):
             search_flags = [word for word in arguments if word.masked.startswith(("-I/", "-L/"))]
             yield from (u for u in flag_uses(search_flags, origin) if is_toolchain(u.value.masked))
+            yield from (u for u in _toolchain_operands(arguments, origin) if u.value not in inputs)
+
+
+def _toolchain_operands(arguments: Sequence[Value], origin: Setting) -> Iterator[PathUse]:
+    """An unknown program that is handed a toolchain's path most likely reads it."""
+    for previous, word in pairwise([Value(), *arguments]):
+        text = word.masked
+        if text.startswith("/") and is_toolchain(text) and not previous.masked.startswith("-"):
+            yield use(word, origin, tolerant=not version_marks(text))
 
 
 def _probes(invocation: Invocation, origin: Setting) -> Iterator[PathUse]:
     command, arguments = invocation.command, invocation.arguments
     if invocation.program in ("test", "[", "[["):
-        pairs = zip(arguments, arguments[1:], strict=False)  # noqa: RUF007
+        pairs = pairwise(arguments)
         subjects = _absolute([path for option, path in pairs if re.fullmatch(r"-[defrsxLh]", option.masked)])
     else:
         subjects = [word for word in _operands(arguments) if names_a_program(word.masked)]
     # On its own, a failing test stops the build like any other command.
-    asserted = not (command.condition or command.tolerant) and len(arguments) <= 3
+    asserted = not (command.condition or command.tolerant) and len(subjects) == 1
     asserted = asserted and all(word.masked != "!" for word in arguments)
     for subject in subjects:
         yield use(subject, origin, Role.READ if asserted else Role.PROBED)
@@ -102,7 +113,7 @@ def _copied(program: str, arguments: Sequence[Value]) -> tuple[list[Value], list
     options = [word.masked for word in arguments if word.masked.startswith("-")]
     if program == "install" and any(re.fullmatch(r"-[a-zA-Z]*d\w*|--directory", o) for o in options):
         return [], operands
-    for option, following in zip(arguments, arguments[1:], strict=False):  # noqa: RUF007
+    for option, following in pairwise(arguments):
         if re.fullmatch(r"-[a-zA-Z]*t|--target-directory", option.masked):
             return [word for word in operands if word is not following], [following]
     if any(option.startswith("--target-directory=") for option in options):

@@ -29,18 +29,24 @@ _NEVER_READ = _words(
     r"RPATH|RUNPATH|DESTDIR|DESTINATION|EXCLUDE|IGNORE|STRIP|PREFIX_MAP|INSTALL_PREFIX|ORIGIN"
 )
 _DESTINATION = re.compile(
-    r"(?:^|_)(?:E?PREFIX|INSTALL\w*|INST\w*DIR|DEST\w*|OUT(?:PUT)?|CACHE|TMP\w*|RUNTIME|TARGET_DIR)(?:_|$)"
+    r"(?:^|_)(?:E?PREFIX|INSTALL\w*|INST\w*DIR|DEST\w*|OUT(?:PUT)?|\w*CACHE|TMP\w*|RUNTIME|TARGET_DIR)(?:_|$)"
     r"|^(?:HOME|ROOT|(?:LIB|S?BIN|DATA|DATAROOT|INCLUDE|INC|LIBEXEC|MAN|DOC|INFO|SHARE|SYSCONF)_?DIR)$"
 )
-_NAMES_A_TOOLCHAIN = _words(r"LLVM|(?:LIB)?CLANG|CUDA\w*|CUDNN|NCCL|ROCM|HIP|GCC|ONEAPI|MKL\w*")
+_TOOLCHAIN = r"LLVM|(?:LIB)?CLANG|CUDA[A-Z]*|CUDNN|NCCL|ROCM|HIP|GCC|ONEAPI|MKL[A-Z]*"
+_NAMES_A_TOOLCHAIN = _words(_TOOLCHAIN)
+# These sound like destinations, but say where the toolchain was installed.
+_WHERE_A_TOOLCHAIN_IS = re.compile(
+    rf"(?:\w+_)?(?:{_TOOLCHAIN})(?:_SYS_\d+|_TOOLKIT)?_(?:PREFIX|INSTALL(?:_?(?:DIR|PATH|PREFIX|ROOT))?)"
+)
 _NEEDED = re.compile(
     r"\w+_(?:HOME|ROOT|ROOT_DIR|INCLUDE_DIRS?|LIBRARY|LIBRARIES|COMPILER)|GOROOT|\w*TOOLCHAIN(?:_FILE)?"
     r"|(?:CROSS|NATIVE)_FILE|SYSROOT|PYTHON\d?_EXECUTABLE|\w+_(?:CC|CXX)|(?:CMAKE_)?(?:AR|LD|LINKER|NM|RANLIB)"
 )
 _RUN_OR_KEPT = re.compile(r"\w+_(?:EXECUTABLE|CONFIG)")
 _LOOKED_FOR = re.compile(r"\w+_(?:PATH|DIR|INCLUDES?|LIBS?)")
+_LABEL = re.compile(r"NAME|PACKAGE|PKG|VERSION|SUFFIX|DIR|TAG|TOOLSET|FUSE_LD|USE_LINKER")
 _SEARCH_FLAG = re.compile(r"-I|-L|-B|-isystem|-idirafter|-iquote|-Wl,-L,?|-Wl,-rpath-link[,=]")
-_FILE_FLAG = re.compile(r"-include|-imacros|-T")
+_FILE_FLAG = re.compile(r"-include|-imacros|-T|-resource-dir")
 
 
 def setting_uses(setting: Setting) -> Iterator[PathUse]:
@@ -69,6 +75,8 @@ def flag_uses(words: Sequence[Value], origin: Setting) -> Iterator[PathUse]:
             (attached[1].rstrip("\"'\\"), word.slice(attached.end(1))) if attached else (previous, word)
         )
         previous = text
+        if re.fullmatch(r"-fuse-ld=lld-\d+", text):
+            yield use(Value.of("ld.", word.span) + word.slice(len("-fuse-ld=")), origin)
         if not path.masked.startswith("/"):
             continue
         path = path.slice(0, len(path.masked.rstrip("\"'\\")))
@@ -111,7 +119,8 @@ def _compiler_uses(setting: Setting) -> Iterator[PathUse]:
     words = split_words(setting.value, r"\s;")
     for invocation in invocations(Command(tuple(words), setting.span)):
         head = invocation.head.masked
-        if names_a_program(head) and head.lower() not in ("no", "yes", "off", "on", "none", "auto"):
+        is_program = names_a_program(head) or _starts_with_a_computed_path(invocation.head)
+        if is_program and head.lower() not in ("no", "yes", "off", "on", "none", "auto"):
             # --cc=gcc and CC=clang may select a kind of compiler rather than name a program.
             vague = setting.kind is Kind.OPTION and "/" not in head and not is_toolchain(head)
             yield use(invocation.head, setting, tolerant=vague)
@@ -132,10 +141,14 @@ def _listed_uses(setting: Setting) -> Iterator[PathUse]:
             yield use(item, setting)
 
 
+def _starts_with_a_computed_path(value: Value) -> bool:
+    unknown = value.first_unknown
+    return unknown is not None and value.masked.startswith(HOLE) and unknown.reason != BUILD_DIRECTORY
+
+
 def _is_computed_input(setting: Setting, item: Value) -> bool:
     """Whether a path that starts with an unknown is an input, and so has to be listed as unchecked."""
-    unknown = item.first_unknown
-    if unknown is None or not item.masked.startswith(HOLE) or unknown.reason == BUILD_DIRECTORY:
+    if not _starts_with_a_computed_path(item):
         return False
     key = setting.key
     is_path = _NEEDED.fullmatch(key) or (_LOOKED_FOR.fullmatch(key) and _NAMES_A_TOOLCHAIN.search(key))
@@ -144,27 +157,27 @@ def _is_computed_input(setting: Setting, item: Value) -> bool:
 
 def _is_tool_name(setting: Setting, text: str) -> bool:
     """Whether a bare word, as in LLC=llc-19, is a command, rather than a package or a label."""
-    if setting.kind is Kind.MACRO or re.search(
-        r"NAME|PACKAGE|PKG|VERSION|SUFFIX|DIR|TAG|TOOLSET", setting.key
-    ):
+    if setting.kind is Kind.MACRO or _LABEL.search(setting.key):
         return False
     if gpu_backend_of(text) and "/" not in text:
         return setting.key.endswith(("CC", "CXX", "EXECUTABLE", "LD", "LINK", "LINKER"))
     if re.fullmatch(r"python3\.\d+", text):
         return setting.key.endswith(("PYTHON", "PYTHON3", "EXECUTABLE"))
     marks = version_marks(text)
-    is_program = not re.match(r"lib|llvm-?\d|lld-\d|gcc\d|clang\d|cuda|rocm", text, re.IGNORECASE)
+    is_program = not re.match(r"lib|llvm-?\d|gcc\d|clang\d|cuda|rocm", text, re.IGNORECASE)
     return bool(marks) and marks[-1].end == len(text) and is_program and names_a_program(text)
 
 
 def _judge(setting: Setting, path: str) -> tuple[Role, bool]:
     """The path's role, and whether a build may well survive without it."""
     key, toolchain = setting.key, is_toolchain(path)
-    if _NEVER_READ.search(key) and not (toolchain and re.match(r"(?:GCC|LLVM|CUDA)_INSTALL", key)):
+    if toolchain and _WHERE_A_TOOLCHAIN_IS.fullmatch(key):
+        return Role.READ, False
+    if _NEVER_READ.search(key):
         return Role.WRITTEN, False
     if _SEARCH_PATH.fullmatch(key):
         return Role.READ, not toolchain
-    if _DESTINATION.search(key) and not (toolchain and _NAMES_A_TOOLCHAIN.search(key)):
+    if _DESTINATION.search(key):
         return Role.WRITTEN, False
     if toolchain:
         return Role.READ, setting.kind is Kind.MACRO
