@@ -50,7 +50,7 @@ def _check_options(build: Build, words: list[Value], span: Span) -> Iterator[Fin
 
 def _judge(build: Build, prefix: str, count: Value, span: Span) -> Iterator[Finding]:
     text, unknown = count.masked, count.first_unknown
-    if text == HOLE and unknown and unknown.span and (program := _core_counter(build, unknown.span)):
+    if text == HOLE and unknown and unknown.span and (program := _core_counter(build, unknown.span, span)):
         problem, text = "starts a job for every core", f"$({program})"
     elif text in ("", "0"):
         problem = "sets no limit on the number of jobs"
@@ -59,16 +59,21 @@ def _judge(build: Build, prefix: str, count: Value, span: Span) -> Iterator[Find
     else:
         return
     message = f"{prefix}{text} {problem}, whatever memory the builder has"
-    yield JOB_COUNT.at(count.span or span, f"{prefix}{text}", message, hint=_HINT)
+    yield JOB_COUNT.at(build.own_place(count.span, span), f"{prefix}{text}", message, hint=_HINT)
 
 
-def _core_counter(build: Build, span: Span) -> str | None:
-    """The command behind an unknown count, if it counts the cores and no arithmetic is done on that."""
+def _core_counter(build: Build, span: Span, use: Span) -> str | None:
+    """The command behind an unknown count, if it counts the cores and its answer is used as it is."""
     match = _EVERY_CORE.fullmatch(build.source(span))
-    if match is None:
+    if match is None or span.file != use.file:
         return None
-    lines = build.packaging.files[span.file].split("\n")
-    own = lines[span.line - 1]
-    names = "|".join(rf"\b{name}\b" for name in re.findall(r"(\w+)\s*[:?]?=", own))
-    users = [own, *(line for line in lines if names and re.search(names, line))]
-    return None if any(_ARITHMETIC.search(line) for line in users) else match[1]
+    text = build.packaging.files[span.file]
+    lines = text.split("\n")
+    involved = [lines[span.line - 1]]
+    if span.line != use.line:
+        assigned = re.search(r"""(\w+)\s*[:?]?=\s*["$(`]*$""", text[max(span.start - 100, 0) : span.start])
+        name = re.compile(rf"\b{assigned[1]}\b") if assigned else None
+        if name is None or not name.search(lines[use.line - 1]):
+            return None
+        involved = [line for line in lines if name.search(line)]
+    return None if any(_ARITHMETIC.search(line) for line in involved) else match[1]

@@ -4,6 +4,7 @@ import pytest
 
 from pkgtools.core.packaging import BuildContext
 from pkgtools.distros.detect import read_dependencies
+from pkgtools.validate.run import validate
 from tests.roots.archives import Deb, base_system, llvm, rocm, write_chroot, write_suite
 from tests.roots.pacman import Pkg, needs_pacman, write_package, write_repository, write_root
 from tests.roots.server import serve
@@ -77,6 +78,14 @@ def test_fix_mends_a_hand_edit_in_the_block(pkgtools, check, ubuntu):
     rules.write_text(rendered.replace(bitcode(22), bitcode(21)))
     assert check(new, *mirror).of("missing-path") == [(line_of(rules, bitcode(21)), "error", bitcode(21))]
     assert (check(new, *mirror, "--fix").status, rules.read_text()) == (0, rendered)
+
+
+@pytest.mark.parametrize("recipe", ["pytorch", REPOSITORY / "examples/saxpy"], ids=["pytorch", "saxpy"])
+@pytest.mark.parametrize(
+    "target", ["resolute --rocm 7.2", "trixie --cuda 12.4", "arch --cuda 12.9", "arch --rocm 7.2"]
+)
+def test_rendered_files_break_no_rule(pkgtools, tmp_path, recipe, target):
+    assert validate(render(pkgtools, tmp_path, "--recipe", recipe, "--suite", *target.split())).findings == ()
 
 
 def test_a_compiler_that_came_only_through_hipcc(check, tmp_path):

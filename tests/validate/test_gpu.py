@@ -152,6 +152,7 @@ def test_nvidias_real_headers(check, tmp_path):
         ("ninja -j 16", ["-j 16"]),
         ("cmake --build . --parallel", ["--parallel"]),
         ("export MAKEFLAGS='-s -j8'", ["-j8"]),
+        ("n=$(nproc)\nmake -j$n", ["-j$(nproc)"]),
         ("make -j1", []),
         ("n=$(nproc)\nmake -j$((n / 2))", []),
         ("export MAX_JOBS=$(($(nproc) / 4))", []),
