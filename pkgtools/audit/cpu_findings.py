@@ -16,6 +16,7 @@ from pkgtools.core.findings import Finding, Report, Severity, Unchecked
 from pkgtools.core.values import Span
 
 RULE = "cpu-leak"
+_ONE_SOURCE_FILE = 4  # hot functions
 MAX_FINDINGS = 20  # for each file; global flags make a leak of nearly every function
 
 
@@ -51,8 +52,9 @@ def _finding(program: Program, leak: Leak, span: Span, baseline: Baseline) -> Fi
     formatter = Formatter(FormatterSyntax.GAS)
     runs = "runs" if leak.certain else "may run"
     cause, fix = _cause_and_fix(program, leak, baseline)
+    encoded = image.elf.read(instruction.ip, instruction.len)
     notes = [
-        f"at {instruction.ip:#x}: {formatter.format(instruction)}  ({image.elf.read(instruction.ip, instruction.len).hex(' ')})",
+        f"at {instruction.ip:#x}: {formatter.format(instruction)}  ({encoded.hex(' ')})",
         *_way_in(program, leak),
         f"likely cause: {cause}",
     ]
@@ -88,16 +90,20 @@ def _way_in(program: Program, leak: Leak) -> Iterator[str]:
 def _cause_and_fix(program: Program, leak: Leak, baseline: Baseline) -> tuple[str, str]:
     hot = program.hot.functions
     flag = f"-march={baseline.name}" if baseline.name in LEVELS else "the baseline's -march"
-    plain_callers = [link for link in leak.chain[:-1] if link not in hot and program.image.is_code(link)]
-    if not program.checks.exist and not (
-        plain_callers and program.is_shared_copy(leak.function) and len(hot) < 4
-    ):
+    has_plain_caller = any(link not in hot and program.image.is_code(link) for link in leak.chain)
+    is_copy = program.is_shared_copy(leak.function)
+    if not program.checks.exist and not (has_plain_caller and is_copy and len(hot) <= _ONE_SOURCE_FILE):
         return (
             "global flags, such as -march=native in CFLAGS or the build system, applied to all the code",
             f"build with {flag}, and turn off options such as GGML_NATIVE or USE_NATIVE_ARCH",
         )
-    if plain_callers and (program.is_shared_copy(leak.function) or not program.image.name(leak.function)):
-        return _LINKER
+    # With no name to go by, a function that has only everyday instructions was not written as a kernel.
+    if has_plain_caller and (is_copy or not (program.image.name(leak.function) or hot[leak.function])):
+        return (
+            "the linker chose this inline function's copy from an object built with wider flags",
+            "keep shared inline code out of the files built for wider CPUs, or give it a namespace "
+            "of its own there; linking those objects last only hides the fault",
+        )
     if leak.entry == ".init_array" and len(leak.chain) <= 2:
         return (
             "a static initialiser in a file built with wider flags; it runs before any dispatch",
@@ -107,10 +113,3 @@ def _cause_and_fix(program: Program, leak: Leak, baseline: Baseline) -> tuple[st
         "flags such as -march=native or -mavx512f, global or for this file, cover code that every CPU runs",
         f"build it with {flag}, or call it only after a check such as __builtin_cpu_supports",
     )
-
-
-_LINKER = (
-    "the linker chose this inline function's copy from an object built with wider flags",
-    "keep shared inline code out of the files built for wider CPUs, or give it a namespace of its own there; "
-    "linking those objects last hides the fault",
-)

@@ -44,7 +44,8 @@ def gpu_findings(
                 Span(inputs, 0),
                 target,
                 f"no code for {target}: there is no {_VENDORS[vendor(target)]} code at all",
-                hint="see in the build log whether it found the toolchain; if the GPU code is in another package, add that",
+                hint="see in the build log whether it found the toolchain; "
+                "if the GPU code is in another package, name that too",
             )
 
 

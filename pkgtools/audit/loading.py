@@ -69,6 +69,7 @@ def _search_path(tag: str, path: str, span: Span) -> Iterator[Finding]:
         span,
         path,
         f"{tag} has {problem}",
-        hint="install with the build system rather than copy, and set CMAKE_INSTALL_RPATH or -rpath relative to $ORIGIN",
+        hint="install with the build system rather than copy, "
+        "and set CMAKE_INSTALL_RPATH or -rpath relative to $ORIGIN",
         notes=("on another machine the libraries are not there, or someone else's are",),
     )

@@ -148,7 +148,7 @@ class _Archive:
                     if entry.isfile() and (content := archive.extractfile(entry)):
                         yield from self._copy(entry.name, entry.size, content)
                 # tarfile takes a missing or damaged header for the end; a real end is two blocks of zeros.
-                rest = archive.fileobj.read(tarfile.BLOCKSIZE)  # type: ignore[union-attr]
+                rest = archive.fileobj.read(tarfile.BLOCKSIZE)
                 if rest != bytes(tarfile.BLOCKSIZE):
                     raise EOFError("its list of files breaks off")
             while plain.read(MIB):

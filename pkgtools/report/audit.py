@@ -31,9 +31,10 @@ def _cpu_lines(audit: Audit) -> Iterator[str]:
     share = coverage.searched_bytes * 100 // coverage.code_bytes if coverage.code_bytes else 100
     size = format_size(coverage.code_bytes) if coverage.code_bytes >= MIB else f"{coverage.code_bytes} bytes"
     yield printable(f"CPU: {verdict} above {audit.baseline}")
-    yield f"  covered {share}% of {size} of code: {plural(coverage.functions, 'function')} in {plural(files, 'file')}"
+    functions = plural(coverage.functions, "function")
+    yield f"  covered {share}% of {size} of code: {functions} in {plural(files, 'file')}"
     if others := coverage.above_baseline - coverage.leaks:
-        yield f"  no unchecked way was found into {plural(others, 'function')} above the baseline"
+        yield f"  above it, but with no unguarded way in that was seen: {plural(others, 'function')}"
 
 
 def audit_json(audit: Audit) -> dict[str, Any]:

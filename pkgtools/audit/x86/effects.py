@@ -34,8 +34,8 @@ _INFO = InstructionInfoFactory()
 class Effect(NamedTuple):
     reads: tuple[int, ...]  # whole registers, and FLAGS
     writes: tuple[int, ...]
-    base: int  # of the memory operand, with its index and size
-    index: int
+    base: int  # of the memory operand, with its index register and size
+    scaled: int
     size: int
     loads: bool
     stores: bool
@@ -82,7 +82,7 @@ def _work_out(instruction: Instruction) -> Effect:
         reads=(*reads, FLAGS) if instruction.rflags_read else tuple(reads),
         writes=(*writes, FLAGS) if instruction.rflags_modified else tuple(writes),
         base=base,
-        index=index,
+        scaled=index,
         size=memory_size,
         loads=access in _READS,
         stores=access in _WRITES,

@@ -5,8 +5,9 @@ A value is an integer: marks in its low bits and, above them, the address that i
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from iced_x86 import ConditionCode, Instruction, Mnemonic, Register
@@ -71,7 +72,11 @@ class Flow:
         self.returns_cpu = False
         self.writes_cpu = False
         self.stored: set[tuple[int, int]] = set()  # ranges of global data
+        self.shared: set[int] = set()  # global data in which it may leave a pointer
         self._follow()
+
+    def all_events(self) -> Iterator[Event]:
+        return chain.from_iterable(self.events.values())
 
     def _follow(self) -> None:
         states: dict[int, State] = {
@@ -129,6 +134,7 @@ class Flow:
         knowledge = self._knowledge
         target = call_target(self._image, instruction)
         arguments = [state.get(register, 0) for register in _ARGUMENTS]
+        self.shared.update(value >> _MARK_BITS for value in arguments if value > _MARKS)
         told = any(value & CPU for value in arguments)
         if target is not None:
             self.events[index].append(Event(target, True, told))
@@ -187,7 +193,7 @@ class Flow:
     ) -> int:
         """Does what the memory operand asks, and gives the instruction's result."""
         base = state.get(effect.base, 0)
-        via = (base | state.get(effect.index, 0)) & CPU
+        via = (base | state.get(effect.scaled, 0)) & CPU
         offset = instruction.memory_displacement
         if base > _MARKS:
             address = (base >> _MARK_BITS) + offset & _ADDRESS_MASK
@@ -206,8 +212,10 @@ class Flow:
             loaded = self._load(state, address, effect.size) | via
             value |= loaded if effect.moves else loaded & (CPU | STATE)
         if effect.stores:
-            size = self._extent(address) if effect.index and 0 < address < _LOCALS else effect.size
+            size = self._extent(address) if effect.scaled and 0 < address < _LOCALS else effect.size
             self._store(state, address, size, value)
+            if address and effect.size >= 8:
+                self.shared.add(address)
         return value
 
     def _load(self, state: State, address: int, size: int) -> int:

@@ -17,7 +17,7 @@ MAX_SPAN = 1 << 32
 # Decoding that starts inside an instruction falls into step with the real ones well within this distance.
 RUN_UP = 80
 
-_PLT_ENTRY = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?(?:\x41\xbb....)?\xf2?\xff\x25(....)", re.DOTALL)
+_PLT_ENTRY = re.compile(rb"(?=(?:\xf3\x0f\x1e\xfa)?(?:\x41\xbb....)?\xf2?\xff\x25(....))", re.DOTALL)
 _USUAL_FRAME_INDEX = b"\x01\x1b\x03\x3b"  # version 1, with 32-bit offsets
 
 
@@ -83,6 +83,8 @@ class Image:
 
     def is_vtable(self, address: int) -> bool:
         """Whether objects could point here: after a zero offset and the class's type, if that was kept."""
+        if self.is_code(address):
+            return False
         if symbol := self.symbol(address):
             return symbol.name.startswith("_ZTV")
         before = self.pointers.between(address - 16, address - 8)
@@ -182,14 +184,13 @@ class Image:
 
     def _read_stubs(self) -> dict[int, int]:
         """Where each PLT entry leads."""
+        areas = [(s.address, s.size) for s in self.elf.sections if s.is_code and _is_plt(s.name)]
         stubs = {}
-        for section in self.elf.sections:
-            if section.is_code and _is_plt(section.name):
-                text = self.elf.read(section.address, section.size)
-                for offset in range(0, len(text), 8):
-                    if match := _PLT_ENTRY.match(text, offset):
-                        slot = section.address + match.end() + int.from_bytes(match[1], "little", signed=True)
-                        stubs[section.address + offset] = self.pointers.got.get(slot, IMPORTS)
+        for start, size in areas[:8] if self.elf.sections else [(low, high - low) for low, high in self.code]:
+            for match in _PLT_ENTRY.finditer(self.elf.read(start, size)):
+                slot = start + match.end(1) + int.from_bytes(match[1], "little", signed=True)
+                if slot in self.pointers.got:
+                    stubs[start + match.start()] = self.pointers.got[slot]
         return stubs
 
     def _declared_functions(self) -> tuple[Addresses, Addresses]:

@@ -21,11 +21,11 @@ Offsets = NDArray[np.intp]
 # iced's name of each extension that is checked, and its flag in /proc/cpuinfo. System instructions are left
 # out, and so are those that older CPUs run as no-ops (endbr64, prefetchw).
 _SAME_NAME = """
-    ADX AES AMX_BF16 AMX_FP16 AMX_INT8 AMX_TILE AVX AVX2 AVX512BW AVX512CD AVX512DQ AVX512ER AVX512F AVX512PF
-    AVX512VL AVX512_4FMAPS AVX512_4VNNIW AVX512_BF16 AVX512_BITALG AVX512_FP16 AVX512_VBMI2 AVX512_VNNI
-    AVX512_VP2INTERSECT AVX512_VPOPCNTDQ AVX_IFMA AVX_NE_CONVERT AVX_VNNI AVX_VNNI_INT16 AVX_VNNI_INT8 BMI1 BMI2
-    CMPCCXADD F16C FMA FMA4 GFNI MOVBE MOVDIR64B MOVDIRI PCLMULQDQ POPCNT RDRAND RDSEED SHA512 SM3 SM4 SSE3 SSE4A
-    SSE4_1 SSE4_2 SSSE3 TBM VAES VPCLMULQDQ XOP
+    ADX AES AMX_BF16 AMX_FP16 AMX_INT8 AMX_TILE AVX AVX2 AVX512BW AVX512CD AVX512DQ AVX512ER AVX512F
+    AVX512PF AVX512VL AVX512_4FMAPS AVX512_4VNNIW AVX512_BF16 AVX512_BITALG AVX512_FP16 AVX512_VBMI2
+    AVX512_VNNI AVX512_VP2INTERSECT AVX512_VPOPCNTDQ AVX_IFMA AVX_NE_CONVERT AVX_VNNI AVX_VNNI_INT16
+    AVX_VNNI_INT8 BMI1 BMI2 CMPCCXADD F16C FMA FMA4 GFNI MOVBE MOVDIR64B MOVDIRI PCLMULQDQ POPCNT RDRAND
+    RDSEED SHA512 SM3 SM4 SSE3 SSE4A SSE4_1 SSE4_2 SSSE3 TBM VAES VPCLMULQDQ XOP
 """
 _FLAGS = {name: name.lower() for name in _SAME_NAME.split()} | {
     "AVX512_IFMA": "avx512ifma",
@@ -60,7 +60,7 @@ _PREFIX_OF_BYTE[[0x66, 0xF3, 0xF2]] = 1, 2, 3
 
 
 class Isa:
-    """`hot` holds the codes of the instructions above the baseline; `deliberate`, those that suggest a kernel."""
+    """`hot` has the codes of instructions above the baseline; `deliberate`, those that suggest a kernel."""
 
     def __init__(self, flags: frozenset[str]) -> None:
         self._lacking: dict[int, list[str]] = {}

@@ -11,9 +11,11 @@ from pkgtools.audit.x86.spread import Spread
 EXPORTED = "exported"
 _FEW = 3
 
+Chain = tuple[int, ...]  # from an entry point to a hot function
+
 
 class Leak(NamedTuple):
-    chain: tuple[int, ...]  # from the entry point to the hot function
+    chain: Chain
     entry: str  # why the chain's first function runs; empty if no way in was found
     certain: bool
     through_pointer: bool = False
@@ -40,59 +42,69 @@ def _weight(leak: Leak) -> tuple[bool, bool, bool]:
 
 
 def _candidates(program: Program) -> Iterator[Leak]:
-    hot, has_checks = program.hot.functions, program.checks.exist
+    hot = program.hot.functions
     unmarked = [function for function in hot if not program.names_an_isa(function)]
     # Nobody writes a kernel as an inline function with a general name, or with only everyday instructions.
     accidents = [function for function in unmarked if not hot[function] or program.is_shared_copy(function)]
+    by_calls = Spread(program, cautious=True, pointers=False).run(hot)
 
-    suspected = Spread(program, cautious=True, pointers=False)
-    called = _exact(suspected, list(hot))
-    chains = list(_chains(called))
-    # A library may export a kernel and leave the check to its caller, or export kernels that it never uses.
-    offered = {
-        chain
-        for chain, entry in chains
-        if has_checks and entry == EXPORTED and len(chain) == 1 and hot[chain[0]]
-    }
-    for chain, entry in chains:
-        if chain not in offered or len(offered) * 4 >= len(hot) or len(offered) <= _FEW:
+    def chains(seeds: list[int], *, cautious: bool, pointers: bool) -> Iterator[tuple[Chain, str]]:
+        rough = Spread(program, cautious, pointers, also=by_calls.exposed).run(seeds)
+        return _exact_chains(rough, seeds, by_calls)
+
+    called = dict(_exact_chains(by_calls, list(hot), by_calls))
+    # A library may export a kernel and leave the check to its caller. If it has many kernels that it does
+    # dispatch, such exports are only unused ones.
+    offered = {c for c, entry in called.items() if entry == EXPORTED and _is_offered(program, c)}
+    unused = len(offered) > _FEW and len(offered) * 4 < len(hot)
+    for chain, entry in called.items():
+        if not (unused and chain in offered):
             yield Leak(chain, entry, certain=chain not in offered)
 
-    possibly_called = Spread(program, cautious=False, pointers=False, also=suspected.exposed)
-    for chain, entry in _chains(_exact(possibly_called, accidents)):
+    for chain, entry in chains(accidents, cautious=False, pointers=False):
         if chain not in offered:
-            yield Leak(
-                chain,
-                entry,
-                certain=entry not in (EXPORTED, PROGRAM_START) or _is_plain_copy(program, chain[-1]),
-            )
+            certain = entry not in (EXPORTED, PROGRAM_START) or _is_plain_copy(program, chain[-1])
+            yield Leak(chain, entry, certain)
 
     for cautious, seeds in ((False, accidents), (True, unmarked)):
-        pointed_to = Spread(program, cautious=cautious, pointers=True, also=suspected.exposed)
-        for chain, entry in _chains(_exact(pointed_to, seeds)):
-            chosen = any(program.image.is_code(link) and program.checks.is_aware(link) for link in chain[:-1])
-            copy = _is_plain_copy(program, chain[-1])
+        for chain, entry in chains(seeds, cautious=cautious, pointers=True):
+            is_fallback = any(map(program.checks.is_aware, chain[:-1]))
+            is_copy = _is_plain_copy(program, chain[-1])
             # Static initialisers register kernels for a dispatcher to pick from later.
-            if len(chain) > 1 and (chosen or copy or entry != ".init_array"):
-                yield Leak(chain, entry, certain=(chosen and cautious) or copy, through_pointer=True)
+            if len(chain) > 1 and (is_fallback or is_copy or entry != ".init_array"):
+                yield Leak(chain, entry, (is_fallback and cautious) or is_copy, through_pointer=True)
 
-    if not has_checks:
-        for function in unmarked:
-            callers = [use for use in program.references.uses(function) if use.user not in hot]
-            guarded = all(use.is_call for use in callers)
-            if not _serves_marked_code(program, function):
-                yield Leak(
-                    (function,), "", certain=not (hot[function] and callers and guarded and len(hot) <= _FEW)
-                )
+    if not program.checks.exist:
+        yield from _without_any_check(program, unmarked)
 
 
-def _exact(rough: Spread, hot: list[int]) -> Spread:
-    rough.run(hot)
-    matters = set(_walk(rough)[0])
-    exact = Spread(rough.program, rough.cautious, rough.pointers, rough.also, within=matters)
-    exact.elsewhere = rough.exposed.keys() - matters
-    exact.run(hot)
-    return exact
+def _without_any_check(program: Program, unmarked: list[int]) -> Iterator[Leak]:
+    hot = program.hot.functions
+    for function in unmarked:
+        if not _serves_marked_code(program, function):
+            # A lone kernel that is only called on a condition may have a guard of another kind.
+            uses = [use for use in program.references.uses(function) if use.user not in hot]
+            lone = len(hot) <= _FEW and hot[function] and uses and all(use.is_call for use in uses)
+            yield Leak((function,), "", certain=not lone)
+
+
+def _is_offered(program: Program, chain: Chain) -> bool:
+    return program.checks.exist and len(chain) == 1 and program.hot.functions[chain[0]]
+
+
+def _exact_chains(rough: Spread, seeds: list[int], by_calls: Spread) -> Iterator[tuple[Chain, str]]:
+    program = rough.program
+    pending = list(_walk(rough)[0])
+    matters = set(pending)
+    while pending:
+        link = pending.pop()
+        new = {*rough.depends_on(link), *by_calls.depends_on(link)} - matters
+        matters |= new
+        pending += new
+    exact = Spread(program, cautious=True, pointers=False, within=matters).run(program.hot.functions)
+    if rough is not by_calls:
+        exact = Spread(program, rough.cautious, rough.pointers, exact.exposed, matters).run(seeds)
+    return _chains(exact)
 
 
 def _is_plain_copy(program: Program, function: int) -> bool:
@@ -112,7 +124,7 @@ def _serves_marked_code(program: Program, function: int) -> bool:
 
 
 def _walk(spread: Spread) -> tuple[dict[int, int | None], dict[int, str]]:
-    """The step before each function on the shortest way to it, from load time if there is one; and the entries."""
+    """The step before each link on the shortest way to it, from load time if possible; and the entries."""
     program, exposed = spread.program, spread.exposed
     at_load = {root: why for root, why in program.image.load_roots.items() if root in exposed}
     exported = {
@@ -131,7 +143,7 @@ def _walk(spread: Spread) -> tuple[dict[int, int | None], dict[int, str]]:
     return came_from, exported | at_load
 
 
-def _chains(spread: Spread) -> Iterator[tuple[tuple[int, ...], str]]:
+def _chains(spread: Spread) -> Iterator[tuple[Chain, str]]:
     came_from, entries = _walk(spread)
     for function in came_from:
         if function in spread.exposed[function]:
@@ -142,7 +154,7 @@ def _chains(spread: Spread) -> Iterator[tuple[tuple[int, ...], str]]:
 
 
 def _is_entry(program: Program, function: int) -> bool:
-    """An export that the file uses itself is judged by those uses: most libraries export their kernels too."""
+    """An export that the file uses itself is judged by those uses: libraries export their kernels too."""
     symbol = program.image.symbol(function)
     if symbol is None or program.names_an_isa(function) or (symbol.weak and program.checks.exist):
         return False

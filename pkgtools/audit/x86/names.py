@@ -5,8 +5,9 @@ import re
 from functools import cache
 
 _ISA_WORD = re.compile(
-    r"(?i:s?sse_?[234]|vnni|clmul|aes_?ni|sha_?(?:ni|ext)|gfni|popcnt|rdrand|rdseed|x86[_-](?:64[_-])?v[234]"
-    r"|haswell|broadwell|skylake|(?:ice|cascade|cooper|cannon|tiger|alder)_?lake|sapphire|sandy_?bridge|nehalem"
+    r"(?i:s?sse_?[234]|vnni|clmul|aes_?ni|sha_?(?:ni|ext)|gfni|popcnt|rdrand|rdseed"
+    r"|x86[_-](?:64[_-])?v[234]|nehalem"
+    r"|haswell|broadwell|skylake|(?:ice|cascade|cooper|cannon|tiger|alder)_?lake|sapphire|sandy_?bridge"
     r"|bulldozer|piledriver|steamroller|excavator|znver|[yz]mm|ifma|vbmi)"
     r"|(?<![a-z])(?:sse|fma|bmi|amx|adx|xop|f16c|skx|knl|icl|spr|hsw|zen|vaes|evex|mulx)(?![a-z])"
     r"|(?<![A-Z])(?:SSE|FMA|BMI|AMX|ADX|XOP|F16C|SKX|KNL|ICL|SPR|ZEN)(?![A-Z])"

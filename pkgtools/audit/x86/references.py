@@ -80,7 +80,7 @@ class References:
     def _code_uses(self, target: int) -> Iterator[Use]:
         image = self._image
         # Code finds a vtable's functions 16 bytes after the address in the GOT.
-        addresses = (target, target - 16) if self._follows_header(target) else (target,)
+        addresses = (target, target - 16) if image.is_vtable(target) else (target,)
         callers = set()
         for site in [site for a in addresses for site in self.sites(a, a + 1)] + self._short_jumps(target):
             user = image.function_at(site)
@@ -92,9 +92,6 @@ class References:
                     yield Use(user, True)
                 elif named_address(image, instruction) in addresses:
                     yield Use(user, False)
-
-    def _follows_header(self, address: int) -> bool:
-        return not self._image.is_code(address) and self._image.is_vtable(address)
 
     def _table_uses(self, target: int) -> Iterator[Use]:
         pointers = self._image.pointers

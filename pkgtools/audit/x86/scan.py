@@ -70,7 +70,7 @@ class _Scanner:
         xgetbv = escapes[second == 0x01]
         queries = np.append(escapes[second == 0xA2], xgetbv[data[xgetbv + 2] == 0xD0])
 
-        # The byte before a 32-bit offset: call or jmp, a ModRM byte that means RIP, or a long conditional jump.
+        # The byte before a 32-bit offset: call, jmp, a ModRM byte that means RIP, or a long jcc.
         leading = np.flatnonzero((body & 0xFE == 0xE8) | (body & 0xC7 == 0x05))
         leading = np.append(leading, escapes[second & 0xF0 == 0x80] + 1)
         words = np.ndarray(size + 4, "<i4", text, strides=(1,))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Self
 
 from pkgtools.audit.x86.flow import CPU, STATE, Event, Flow
 from pkgtools.audit.x86.program import Program
@@ -13,22 +14,21 @@ _DISPATCHER = 1024  # bytes
 
 @dataclass
 class Spread:
-    """`exposed` maps each function or table to those through which it is exposed; a hot function, to itself."""
+    """`exposed` maps a function or table to those through which it is exposed; a hot function, to itself."""
 
     program: Program
-    # Take a test of any flag for a CPU check. A kernel is more likely guarded in a way that was missed than leaked.
+    # Take a test of any flag for a CPU check: a guard that was missed is likelier than a leaked kernel.
     cautious: bool
-    # Follow vtables and, unless cautious, other function pointers.
+    # Follow vtables and function pointers, and not only calls.
     pointers: bool
     # Exposed for other reasons. They close the other side of a CPU check, but are not spread again.
     also: Container[int] = ()
-    # Looking into functions is slow. A first run takes most as unguarded; a second is exact within what matters.
+    # Looking into functions is slow, so a rough run takes most as unguarded. Within these, a run is exact.
     within: Container[int] | None = None
-    elsewhere: Container[int] = ()  # what the first run found outside that
     exposed: dict[int, list[int]] = field(default_factory=dict)
     _hot_throughout: set[int] = field(default_factory=set)
 
-    def run(self, hot: Iterable[int]) -> None:
+    def run(self, hot: Iterable[int]) -> Self:
         pending: deque[int] = deque()
         for function in hot:
             if self.within is not None and function not in self.within:
@@ -47,6 +47,20 @@ class Spread:
                     pending.append(user)
                 if through not in self.exposed[user][-8:]:
                     self.exposed[user].append(through)
+        return self
+
+    def depends_on(self, link: int) -> Iterator[int]:
+        """All that an exact verdict on this link may need: both sides of its CPU checks, too."""
+        yield from self.exposed.get(link, ())
+        if (
+            link in self.exposed
+            and self.program.checks.is_aware(link)
+            and (flow := self.program.checks.flow(link))
+        ):
+            for event in flow.all_events():
+                target = event.target if event.is_call else self._choice(event.target)
+                if target is not None:
+                    yield from filter(self._is_exposed, (target, *self._entries(target)))
 
     def _exposed_by(self, callee: int) -> Iterator[tuple[int, int]]:
         program = self.program
@@ -58,16 +72,14 @@ class Spread:
         takers = (
             use.user for use in uses if not use.is_call and (exact or not self._is_slow_to_judge(use.user))
         )
-        dispatched = self.pointers and any(map(self._is_aware, takers))
+        dispatched = self.pointers and any(map(self.program.checks.is_aware, takers))
         for use in uses:
             if not (use.is_call or self.pointers) or not self._concerns(use.user):
                 continue
             through: int | None = callee
             if not exact and self._is_slow_to_judge(use.user):
-                through = (
-                    callee if use.is_call or not self.cautious or not program.image.is_code(callee) else None
-                )
-            elif self._is_aware(use.user):
+                through = callee if use.is_call or self._is_plain_use(use, callee) else None
+            elif self.program.checks.is_aware(use.user):
                 through = self._blame_choice(use.user) if self.pointers else self._blame(use.user)
             elif use.is_call and self.cautious and exact:
                 through = self._blame(use.user)
@@ -84,7 +96,7 @@ class Spread:
         return not is_kernel or (self.cautious and not self.pointers)
 
     def _is_slow_to_judge(self, user: int) -> bool:
-        """Dispatchers are short and plain. Kernels and long functions can wait until they are known to matter."""
+        """Dispatchers are short and plain. Other functions can wait until they are known to matter."""
         program = self.program
         if not program.image.is_code(user):
             return False
@@ -94,15 +106,12 @@ class Spread:
             or program.names_an_isa(user)
         )
 
-    def _is_aware(self, user: int) -> bool:
-        return self.program.image.is_code(user) and self.program.checks.is_aware(user)
-
     def _is_plain_use(self, use: Use, target: int) -> bool:
         """Whether the address is taken to be called, not to be offered to a dispatcher."""
         image = self.program.image
         if not image.is_code(use.user):
-            return not self.cautious or image.is_vtable(use.user)
-        if self.cautious and image.is_code(target):
+            return True
+        if self.cautious and not image.is_vtable(target):
             return False
         if self.within is None:
             return True
@@ -116,12 +125,11 @@ class Spread:
 
     def _shares_data_with_checks(self, flow: Flow) -> bool:
         image, references = self.program.image, self.program.references
-        data = {e.target for events in flow.events.values() for e in events if not e.is_call}
-        variables = (
-            at for at in data if not image.is_code(at) and not image.is_vtable(at) and at < image.end
-        )
+        variables = (at for at in flow.shared if not image.is_code(at) and at < image.end)
         return any(
-            self._is_aware(user) for at in variables for user in references.functions_near(at - 4, at + 1)
+            self.program.checks.is_aware(user)
+            for at in variables
+            for user in references.functions_near(at - 4, at + 1)
         )
 
     def _blame(self, function: int) -> int | None:
@@ -146,7 +154,7 @@ class Spread:
         image, flow = self.program.image, self.program.checks.flow(function)
         if flow is None:
             return None
-        taken = {self._choice(e.target) for events in flow.events.values() for e in events if not e.is_call}
+        taken = {self._choice(event.target) for event in flow.all_events() if not event.is_call}
         choices = {choice for choice in taken if choice is not None and choice != function}
         if len(choices) == 1 and not image.is_vtable(table := min(choices)):
             choices = set(self._entries(table))
@@ -177,7 +185,7 @@ class Spread:
             yield values[0]
 
     def _is_exposed(self, address: int) -> bool:
-        return address in self.exposed or address in self.also or address in self.elsewhere
+        return address in self.exposed or address in self.also
 
     def _rank(self, address: int) -> tuple[bool, bool, bool, bool]:
         """Of the sides of a CPU check, the fallback is the one that looks least like a kernel."""

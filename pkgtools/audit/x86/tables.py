@@ -51,7 +51,7 @@ class SymbolTable:
         return self._elf.string(self._names_offset + int(self.records["name"][index]))
 
     def of_kind(self, *kinds: int) -> Records:
-        return self.records[self.defined & np.isin(self.kinds, kinds)]
+        return self.records.compress(self.defined & np.isin(self.kinds, kinds))
 
     def covering(self, address: int) -> Symbol | None:
         position = int(self._addresses.searchsorted(address, "right")) - 1
