@@ -16,6 +16,7 @@ setup: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[audit,dev]'
+	$(BIN)/python -m compileall -q pkgtools
 	touch $@
 
 demo: setup

@@ -138,6 +138,12 @@ lean_pytorch_recipe() {
   for part; do echo "$part = true"; done
 }
 
+# pytorch_object_script OBJECT: ninja would first build all of libtorch_cpu, but a kernel needs only the headers.
+pytorch_object_script() {
+  echo "set -e; cd build; ninja ATEN_CPU_FILES_GEN_TARGET ATEN_CUDA_FILES_GEN_TARGET"
+  echo "mkdir -p $(dirname "$1"); rm -f $1; ninja -t commands -s $1 | sh -ex"
+}
+
 # ninja_object BUILD_FOLDER PATTERN: the first object in its build.ninja whose name matches.
 ninja_object() {
   grep -m1 -oE "^build [^ :]*$2[^ :]*\\.o" "$1/build.ninja" | cut -d' ' -f2

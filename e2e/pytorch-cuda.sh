@@ -18,7 +18,12 @@ chroot_apt "$ROOT" "$tree" install g++-13 python3-venv ca-certificates
 step "Render"
 pkgtools render --distro script --cuda 12.4 --gcc 13 --gpu-targets 8.6 -o ..
 cp /etc/ssl/certs/ca-certificates.crt "$work/certificates.crt"
-CHROOT_OPTIONS=(--ro-bind "$WORK/cuda124-full" /usr/local/cuda-12.4)
+# NVIDIA's CUDA before 13.0 clashes with trixie's glibc, and build.sh would stop at that. Mend it as Arch does.
+header=targets/x86_64-linux/include/crt/math_functions.h
+sed -E 's/^(extern __DEVICE_FUNCTIONS_DECL__ .* (sin|cos)pif?\([a-z]+ x\));/\1 noexcept(true);/' \
+  "$WORK/cuda124-full/$header" >"$work/math_functions.h"
+toolkit=/usr/local/cuda-12.4
+CHROOT_OPTIONS=(--ro-bind "$WORK/cuda124-full" "$toolkit" --ro-bind "$work/math_functions.h" "$toolkit/$header")
 build() {
   in_chroot "$ROOT" "$tree" env PIP_CERT=/build/certificates.crt ../build.sh --source . --exec "$@"
 }
@@ -33,5 +38,6 @@ grep -E 'cuDNN version|Found NCCL' ../configure.log
 
 step "Compile one kernel"
 object=$(ninja_object build FillKernel.cu)
-build ninja -C build "$object" >../kernel.log 2>&1 || fail "see $work/kernel.log"
+pytorch_object_script "$object" >../one-object.sh
+build sh ../one-object.sh >../kernel.log 2>&1 || fail "see $work/kernel.log"
 pkgtools audit --gpu-targets sm_86 --format json "build/$object" | grep sm_86 || fail "$object holds no code for sm_86"

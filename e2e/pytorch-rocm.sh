@@ -19,7 +19,7 @@ include debian/rules
 only-configure: execute_before_dh_auto_configure
 	python3 setup.py build --cmake-only
 only-object:
-	ninja -C build $(OBJECT)
+	sh ../one-object.sh
 MAKE
 
 step "Configure"
@@ -30,6 +30,7 @@ grep -qE 'USE_ROCM +: ON' ../configure.log || fail "ROCm was not found"
 
 step "Compile one kernel"
 object=$(ninja_object build FillKernel.hip)
-in_chroot "$ROOT" "$tree" make -f ../goals.mk only-object OBJECT="$object" >../kernel.log 2>&1 || fail "see $tree/../kernel.log"
+pytorch_object_script "$object" >../one-object.sh
+in_chroot "$ROOT" "$tree" make -f ../goals.mk only-object >../kernel.log 2>&1 || fail "see $tree/../kernel.log"
 grep -qa amdgcn-amd-amdhsa--gfx1030 "build/$object" || fail "$object holds no code for gfx1030"
 echo "$object holds code for gfx1030"

@@ -6,6 +6,7 @@ from pkgtools.core.errors import PkgtoolsError, suggestion
 from pkgtools.core.target import Request, Subject, Target
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.facts import Matrix
+from pkgtools.matrix.queries import find_software
 from pkgtools.matrix.resolve import resolve
 from pkgtools.recipes import layers, wishes
 from pkgtools.recipes.load import Recipe
@@ -62,11 +63,13 @@ class Asked:
                 f"{self.recipe.label}: libraries: '{name}' is unknown", hint=suggestion(name, known)
             )
         components = document.components if situation.distro == "script" else ()
+        software = find_software(matrix, document.software) if document.software else None
+        limited = software.companion if software else {}
         return Subject(
             software=document.software,
             version=self.version.upstream if self.version else None,
             libraries=tuple(name for name in libraries if situation.parts.get(name, True)),
-            companions={component.name: component.version for component in components if component.version},
+            companions={c.name: c.version or "" for c in components if c.name in limited},
         )
 
     def target(self, matrix: Matrix) -> Target:

@@ -20,7 +20,7 @@ def rewritten(text: str, build: Build, flags: Request, pkg_version: str | None, 
 
     document = tomlkit.parse(text)
     names = TABLES[build.target.suite.distro]
-    tables: list[Table] = [document, *(document[name] for name in names if name in document)]  # type: ignore[misc]
+    tables: list[Table] = [document, *(document[name] for name in names if name in document)]
     flavours = [f for f in tables[-1].get("flavours", []) if isinstance(f, MutableMapping)]
     own = [f for f in flavours if flags.backend and (flags.backend in f or f.get("backend") == flags.backend)]
     for table in own:

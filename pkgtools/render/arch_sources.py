@@ -48,7 +48,8 @@ def upstream_sources(build: Build) -> Sources:
 
     url = fill(source.git or "").removeprefix("git+")
     revision = f"tag={fill(source.tag)}" if source.tag else f"commit={source.commit}"
-    entries, clones = [Entry(f"{name}::git+{url}#{revision}")], {}
+    entries = [Entry(f"{name}::git+{url}#{revision}")]
+    clones: dict[str, str] = {}
     listed = read_text(inside(build.recipe.directory, source.submodules)) if source.submodules else ""
     for module, address in parse_gitmodules(listed, source.submodules or "").items():
         clone = f"{name}-" + re.sub(r"[^\w.+-]+", "-", module)

@@ -8,7 +8,7 @@ from pkgtools.core.edits import inside
 from pkgtools.core.text import read_text
 from pkgtools.distros.debian.changelog import read_changelog
 from pkgtools.recipes.build import Build
-from pkgtools.recipes.model import Package
+from pkgtools.recipes.model import FILE_NAME, Package
 from pkgtools.recipes.placeholders import MULTIARCH, expand
 from pkgtools.render.maintainer import PLACEHOLDER
 from pkgtools.render.outputs import EXECUTABLE, Outputs
@@ -28,6 +28,9 @@ def render(
     if outputs.current("debian/copyright") is None:
         outputs.once("debian/copyright", _copyright(build, maintainer, outputs))
     outputs.once("debian/source/format", "3.0 (native)\n" if native else "3.0 (quilt)\n")
+    if not native and build.recipe.path and (outputs.directory / FILE_NAME).exists():
+        # Otherwise dpkg-source would refuse the recipe as a change to upstream's files.
+        outputs.until_edited("debian/source/options", 'extend-diff-ignore = "^pkgtools\\.toml$"\n')
     if not native and (watch := _watch(build)):
         outputs.until_edited("debian/watch", watch)
     for package in packages:

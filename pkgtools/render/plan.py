@@ -10,7 +10,7 @@ from pkgtools.core.target import Request
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.load import load_matrix
 from pkgtools.recipes import wishes
-from pkgtools.recipes.build import Build, plan_build, toolchain_version
+from pkgtools.recipes.build import Build, plan_build
 from pkgtools.recipes.choose import Asked, wanted_version
 from pkgtools.recipes.load import Recipe
 from pkgtools.recipes.model import Variant
@@ -174,8 +174,8 @@ def _recorded_request(asked: Asked, matrix: Matrix, builds: tuple[Build, ...]) -
     return replace(
         given,
         backend=target.backend,
-        rocm=target.rocm and toolchain_version(target),
-        cuda=target.cuda and toolchain_version(target),
-        xpu=target.xpu and toolchain_version(target),
+        rocm=target.rocm.version if target.rocm else None,
+        cuda=target.cuda.version if target.cuda else None,
+        xpu=target.xpu.version if target.xpu else None,
         gpu_targets=given.gpu_targets and target.gpu_targets,
     )

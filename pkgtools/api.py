@@ -1,0 +1,58 @@
+"""The functions of `pkgtools.__all__`. They print nothing, and raise PkgtoolsError where a command exits 2."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pkgtools.core.atomic import write_all
+from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.findings import Finding, Report, Severity
+from pkgtools.core.target import Request
+from pkgtools.recipes.load import find_recipe
+from pkgtools.render.plan import plan_render
+from pkgtools.validate.session import Options, Session
+
+__all__ = [
+    "Finding",
+    "PkgtoolsError",
+    "Report",
+    "Request",
+    "Severity",
+    "render_packaging",
+    "validate_packaging",
+]
+
+StrPath = str | os.PathLike[str]
+
+
+def render_packaging(
+    directory: StrPath,
+    request: Request | None = None,
+    *,
+    recipe: StrPath | None = None,
+    pkg_version: str | None = None,
+    force: bool = False,
+) -> list[Path]:
+    """As `pkgtools render -o directory`, with that folder's recipe by default. Returns the files written."""
+    folder = Path(directory)
+    found = find_recipe(os.fspath(recipe) if recipe else None, folder)
+    rendering = plan_render(found, request or Request(), folder, pkg_version=pkg_version, force=force)
+    rendering.require_consent()
+    write_all(rendering.changes)
+    return [change.path for change in rendering.changes]
+
+
+def validate_packaging(
+    directory: StrPath,
+    request: Request | None = None,
+    *,
+    root: StrPath | None = None,
+    mirror: str | None = None,
+    overlays: Iterable[str] = (),
+    offline: bool = False,
+) -> Report:
+    """As `pkgtools validate directory`."""
+    options = Options(
+        root=os.fspath(root) if root else None, mirror=mirror, overlays=tuple(overlays), offline=offline
+    )
+    return Session(request or Request(), options).validate(Path(directory))
