@@ -40,9 +40,7 @@ def printsrcinfo(directory: Path, arch: str = DEFAULT_ARCH) -> str:
     # makepkg exits 0 after a failed $(command), and prints metadata with a piece missing.
     if done.status or messages or b"pkgbase = " not in done.stdout:
         raise PkgtoolsError(
-            "makepkg failed"
-            if done.status
-            else "makepkg's output cannot be trusted: the PKGBUILD met an error",
+            "makepkg failed" if done.status else "the PKGBUILD met an error, so the result may be wrong",
             detail=messages,
             hint="the sandbox has no network and cannot write; install what is missing, or write the value out",
         )

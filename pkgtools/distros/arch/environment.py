@@ -27,9 +27,9 @@ _FROM_THE_MACHINE = re.compile(
 )
 # makepkg's own functions, which no chroot has as programs.
 MAKEPKG_FUNCTIONS = frozenset(
-    {"msg", "msg2", "plain", "plainerr", "warning", "error", "in_array", "cd_safe", "get_full_version"}
+    {"msg", "msg2", "plain", "plainerr", "warning", "error", "in_array", "get_full_version"}
     | {"check_option", "check_buildoption", "check_buildenv", "get_filename", "get_filepath", "get_protocol"}
-    | {"get_url", "get_uri_fragment", "get_pkg_arch", "have_function", "array_build", "is_array"}
+    | {"get_url", "get_uri_fragment", "get_pkg_arch", "have_function", "is_array"}
 )
 
 
@@ -39,7 +39,9 @@ def comes_from_the_machine(name: str) -> bool:
 
 def makepkg_shell(directory: Path | None, arch: str, root: Root | None = None) -> Shell:
     programs = {
+        **dict.fromkeys(MAKEPKG_FUNCTIONS, _unknown),
         **dict.fromkeys(("warning", "error", "plainerr"), _silent),
+        **dict.fromkeys(("check_option", "check_buildoption", "check_buildenv"), _open_question),
         "arch": partial(_machine, arch, ()),
         "uname": partial(_machine, arch, ("-m",)),
         "in_array": _in_array,
@@ -51,6 +53,14 @@ def makepkg_shell(directory: Path | None, arch: str, root: Root | None = None) -
     folder = scalar(Value((FOLDER,)))
     shell.state.scopes[0].update(CARCH=scalar(Value.of(arch), "x"), startdir=folder, PWD=folder)
     return shell
+
+
+def _unknown(arguments: Sequence[Value]) -> _Result:
+    return None
+
+
+def _open_question(arguments: Sequence[Value]) -> _Result:
+    return Value(), None
 
 
 def _silent(arguments: Sequence[Value]) -> _Result:

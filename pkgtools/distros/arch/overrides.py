@@ -12,7 +12,9 @@ from pkgtools.core.values import Span, Unknown, Value
 from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, STRINGS
 from pkgtools.syntax.bash import nodes
 from pkgtools.syntax.bash.declarations import assign
+from pkgtools.syntax.bash.escapes import unescape
 from pkgtools.syntax.bash.shell import Shell
+from pkgtools.syntax.bash.source import Source
 from pkgtools.syntax.bash.state import Binding, State, scalar
 
 _NAME = "|".join((*STRINGS, *ARRAYS, "pkgbase", rf"(?:{'|'.join(ARCH_ARRAYS)})_\w+"))
@@ -55,7 +57,7 @@ def read_overrides(shell: Shell, state: State, pkgname: str) -> dict[str, Bindin
     function = state.functions.get(f"package_{pkgname}") or state.functions.get("package")
     if function is None:
         return {}
-    shell.budget.handle(len(function.raw) // 16)
+    shell.budget.handle(len(function.text.masked) // 16)
     lines = list(_lines(function.body, starts=True, ends=True, semicolon=False))
     found = {name: Binding({}, vague=why) for name, why in _lookalikes(function, lines)}
     outer, recording = shell.state, shell.record.enabled
@@ -98,7 +100,7 @@ def _evaluate(shell: Shell, line: _Line, before: Binding | None, *, was_found: b
         return before
     if not _stands_alone(line):
         return _declined("makepkg would run the rest of this line too", node.span)
-    if any("\n" in _without_continuations(word.raw) for word in words):
+    if any(_is_printed_on_several_lines(word.raw) for word in words):
         return _declined("makepkg sees only the first line of this assignment", node.span)
     variables = shell.state.scopes[0]
     values = before.values if before else []
@@ -115,13 +117,18 @@ def _evaluate(shell: Shell, line: _Line, before: Binding | None, *, was_found: b
     return result
 
 
-def _without_continuations(raw: str) -> str:
-    """Bash drops a backslash and newline when it prints a word, unless single quotes keep them."""
-    return re.sub(
-        r"""(?s)'[^']*'|"(?:[^"\\]|\\.)*+"|\\.""",
-        lambda m: m[0] if m[0][0] == "'" else m[0].replace("\\\n", ""),
-        raw,
-    )
+def _is_printed_on_several_lines(raw: str) -> bool:
+    """Bash drops a backslash and newline from a word unless single quotes keep them, and decodes $'...'."""
+    if "\n" not in raw and "$'" not in raw:
+        return False
+    for piece in re.findall(r"""(?s)\$'(?:[^'\\]|\\.)*+'|'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|\n""", raw):
+        if piece.startswith("$'"):
+            piece = unescape(piece) or "\n"
+        elif not piece.startswith("'"):
+            piece = piece.replace("\\\n", "")
+        if "\n" in piece:
+            return True
+    return False
 
 
 def _declined(reason: str, span: Span) -> Binding:
@@ -131,10 +138,9 @@ def _declined(reason: str, span: Span) -> Binding:
 def _lookalikes(function: nodes.Function, lines: list[_Line]) -> Iterator[tuple[str, Unknown]]:
     """Lines of here-documents and strings that makepkg would mistake for assignments."""
     real = {item.span.start for line in lines for item in (*line.command.assignments, *line.command.words)}
-    origin = function.span
-    for match in _LOOKS_LIKE_ONE.finditer(function.raw):
-        if origin.start + match.start(1) not in real and origin.end > origin.start:
-            span = Span(origin.file, origin.line + function.raw.count("\n", 0, match.start(1)))
+    source = Source(function.text)
+    for match in _LOOKS_LIKE_ONE.finditer(source.text):
+        if (span := source.span(*match.span(1))).start not in real:
             yield match[1], Unknown("makepkg would take this line of text for an assignment", span)
 
 

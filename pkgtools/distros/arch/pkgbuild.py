@@ -10,6 +10,7 @@ from pkgtools.core.values import Span, Unknown, Value
 from pkgtools.distros.arch.environment import makepkg_shell
 from pkgtools.distros.arch.overrides import read_overrides
 from pkgtools.distros.arch.schema import DEFAULT_ARCH, PKGBUILD
+from pkgtools.syntax.bash.files import FOLDER
 from pkgtools.syntax.bash.record import Assignment
 from pkgtools.syntax.bash.shell import Shell
 from pkgtools.syntax.bash.source import file_value
@@ -27,7 +28,7 @@ class UnknownValueError(PkgtoolsError):
         self.span = unknown.span or fallback or WHOLE_FILE
         super().__init__(
             f"{self.span.file}:{self.span.line}: {subject} cannot be known: {unknown.reason}",
-            hint="write the value out, or let makepkg run the file in a sandbox: pkgtools aur srcinfo --makepkg",
+            hint="write the value out, or run the file in a sandbox with: pkgtools aur srcinfo --makepkg",
         )
 
 
@@ -39,7 +40,11 @@ class Pkgbuild:
         self.shell = shell
         before = dict(shell.state.scopes[0])
         tree = shell.load(file_value(PKGBUILD, text))
+        # makepkg sources the file inside a function, so what a plain `declare` makes is gone afterwards.
+        shell.state.scopes.append({})
+        shell.state.arguments = [Value((FOLDER,)) + Value.of(f"/{PKGBUILD}")]
         self.status = shell.run_file(tree)
+        shell.state.scopes.pop()
         self.assignments: tuple[Assignment, ...] = tuple(shell.record.assignments)
         self.files: Mapping[str, str] = {**shell.files.texts, PKGBUILD: text}
         self._state = shell.state.copy()

@@ -13,6 +13,10 @@ from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, DEFAULT_ARCH, OVER
 
 # What [[:space:]] holds in a UTF-8 locale; a no-break space is not among them.
 _SPACES = re.compile("[ \t-\r\u1680\u2000-\u2006\u2008-\u200a\u2028\u2029\u205f\u3000]+")
+_WRITES_SRCINFO = (
+    r"srcinfo_\w+|\w+_srcinfo\w*|get_pkgbuild_attribute|extract_\w+_variable|array_build|grep_function"
+    r"|printf|echo|grep|read|declare|local|eval"
+)
 
 
 def srcinfo_text(pkgbuild_text: str, directory: Path | None = None, arch: str = DEFAULT_ARCH) -> str:
@@ -51,6 +55,14 @@ def _check_top_level(pkgbuild: Pkgbuild) -> None:
     shell = pkgbuild.shell
     if pkgbuild.opaque:
         raise UnknownValueError("the metadata", pkgbuild.opaque)
+    ifs = pkgbuild.binding("IFS")
+    if ifs.values and ifs.values[0].masked[:1] not in " \t\n":
+        raise UnknownValueError("the metadata", Unknown("makepkg would go on with this IFS", ifs.span))
+    for name, function in shell.state.functions.items():
+        if re.fullmatch(_WRITES_SRCINFO, name):
+            raise UnknownValueError(
+                "the metadata", Unknown(f"this replaces makepkg's {name}", function.text.span)
+            )
     if isinstance(shell.exit_reached, Unknown):
         raise UnknownValueError("whether the PKGBUILD exits early", shell.exit_reached)
     if shell.exit_reached:

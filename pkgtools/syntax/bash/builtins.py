@@ -69,6 +69,10 @@ def _leave_loop(which: int, shell: "Shell", arguments: Sequence[Value], span: Sp
 
 def _eval(shell: "Shell", arguments: Sequence[Value], span: Span) -> Status:
     script = Value.join(arguments[1:] if _texts(arguments[:1]) == ["--"] else arguments, " ")
+    script = Value.join(
+        shell.listings[f] if type(f) is Unknown and f in shell.listings else Value((f,))
+        for f in script.fragments
+    )
     if unknown := script.first_unknown:
         shell.give_up(f"`eval` gets text that cannot be evaluated: {unknown.reason}", span)
         if not shell.assume_success:

@@ -8,7 +8,7 @@ from pkgtools.core.values import Unknown, Value
 from pkgtools.syntax.bash import nodes
 from pkgtools.syntax.bash.conditions import matches
 from pkgtools.syntax.bash.flow import Landing, Run
-from pkgtools.syntax.bash.state import Status, spread_in
+from pkgtools.syntax.bash.state import Status, scalar, spread_in
 
 if TYPE_CHECKING:
     from pkgtools.syntax.bash.shell import Shell
@@ -18,6 +18,9 @@ _QUESTIONS = frozenset(
     {"[", "test", "command", "type", "which", "hash", "grep", "egrep", "fgrep", "cmp", "diff", "expr"}
     | {"pkg-config", "pkgconf", "pacman", "dpkg", "dpkg-query", "dpkg-vendor", "dpkg-architecture"}
     | {"in_array", "check_option", "check_buildoption", "check_buildenv", "read", "let"}
+)
+_ROUND_STEPS = (
+    25  # no real script goes round a `while` thousands of times, so an endless one is stopped early
 )
 _FAILURES = frozenset({"exit", "return", "false", "die"})
 
@@ -181,7 +184,10 @@ def _for(shell: "Shell", node: nodes.For) -> Status:
     end = Landing()
 
     def once(value: Value) -> Status:
-        shell.variables.assign(node.name, value, node.span)
+        if shell.variables.is_reference(node.name):
+            shell.state.scope_of(node.name)[node.name] = scalar(value, "n", node.span)
+        else:
+            shell.variables.assign(node.name, value, node.span)
         return _round(shell, end, node.body)
 
     def every() -> Status:
@@ -218,6 +224,7 @@ def _while(shell: "Shell", node: nodes.While) -> Status:
             if shell.flow.doubts > doubts:  # an earlier round may have left the loop
                 answer = Unknown("it is unknown when this loop ends", shell.budget.span)
                 break
+            shell.budget.step(_ROUND_STEPS)
             status = body()
         return shell.flow.repeatedly(answer, another_round) if isinstance(answer, Unknown) else status
 

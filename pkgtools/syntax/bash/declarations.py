@@ -18,15 +18,18 @@ _ATTRIBUTES = frozenset("aAilnux")
 
 
 def assign(shell: "Shell", node: Assign) -> None:
-    _prepare(shell, node)()
+    _prepare(shell, node, associative=False)()
 
 
-def _prepare(shell: "Shell", node: Assign) -> Callable[[], None]:
+def _prepare(shell: "Shell", node: Assign, *, associative: bool) -> Callable[[], None]:
     """Expands now and stores later, as `local x=$x` needs."""
     expander, variables = shell.expander, shell.variables
     entries: list[Entry] = []
+    associative = associative or "A" in variables.binding(node.name).flags
     for key, word in node.elements or ():
-        if key is None:
+        if key is None and associative:
+            entries.append((None, expander.value(word)))
+        elif key is None:
             entries += [(None, value) for value in expander.words([word])]
         else:
             entries.append((expander.value(key), expander.value(word, assignment=True)))
@@ -53,21 +56,23 @@ def declare(shell: "Shell", command: str, arguments: Sequence[Word | Assign | Va
     targets: list[tuple[str, Callable[[], None] | None]] = []
     for argument in arguments:
         if isinstance(argument, Assign):
-            targets.append((argument.name, _prepare(shell, argument)))
+            targets.append((argument.name, _prepare(shell, argument, associative="A" in added)))
             continue
         for value in shell.expander.words([argument]) if isinstance(argument, Word) else [argument]:
             text = value.masked
-            if not targets and re.fullmatch(r"[-+][-a-zA-Z]+", text):
+            if not targets and re.fullmatch(r"[-+][-a-zA-Z]*", text):
                 (added if text[0] == "-" else removed).update(text[1:])
-            elif text.isidentifier():
+            elif text.isidentifier() or (added & {"f", "F"} and value.text):
                 targets.append((text, None))
             elif match := re.match(r"([A-Za-z_]\w*)(\+?)=(?!\()", text, re.ASCII):
                 store = partial(_store, shell, match[1], value.slice(match.end()), bool(match[2]), span)
                 targets.append((match[1], store))
-            elif not added & {"f", "F", "p"}:
+            else:
                 return shell.give_up(f"`{command}` gets a name that cannot be evaluated", span)
     if command == "export" and "n" in added:
         added, removed = added - {"n", "x"}, {"x"}
+    if command == "local" and not targets and len(arguments) == 1:  # `local -` saves the options of `set`
+        return 0
     if added & {"f", "F", "p"} or not targets:
         return _listing(shell, command, added, [name for name, _ in targets], span)
     if command == "local" and len(shell.state.scopes) == 1:
@@ -113,7 +118,14 @@ def _listing(shell: "Shell", command: str, flags: set[str], names: list[str], sp
     unknown = Unknown(f"what `{command}` prints is not evaluated", span)
     if command in _IMPLIED and "p" not in flags and (names or "f" in flags or shell.assume_success):
         return 0
-    shell.write(Value((unknown,)))
-    if flags & {"f", "F"} and names and all(name in shell.state.functions for name in names):
-        return 0
-    return unknown
+    functions = shell.state.functions
+    if not flags & {"f", "F"} or len(names) != 1 or shell.state.opaque:
+        shell.write(Value((unknown,)))
+        return unknown
+    if names[0] not in functions:
+        return 1
+    listing = Unknown(f"how bash prints the function {names[0]} is not evaluated", span)
+    if shell.listings.setdefault(listing, functions[names[0]].text) != functions[names[0]].text:
+        listing = unknown
+    shell.write((Value.of(names[0]) if "F" in flags else Value((listing,))) + Value.of("\n"))
+    return 0

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pkgtools.syntax.bash.shell import Shell
 
 _WILDCARD = re.compile(r"[*?(]|\[")
+_WHOLE_ARRAY = re.compile(r'"\$\{(\w+)\[@\]\}"')
 
 
 class Field(NamedTuple):
@@ -49,7 +50,16 @@ class Expander:
         return found
 
     def words(self, words: Iterable[Word]) -> list[Value]:
-        return self.file_names([field for word in words for field in self.fields(word)])
+        values: list[Value] = []
+        for word in words:
+            # Lists are often grown as a=("${a[@]}" b), so copying one has to be cheap.
+            copied = _WHOLE_ARRAY.fullmatch(word.raw)
+            if copied and "a" in (binding := self._shell.variables.binding(copied[1], word.span)).flags:
+                values += binding.values
+            else:
+                values += self.file_names(self.fields(word))
+            self._shell.budget.check_words(len(values))
+        return values
 
     def file_names(self, fields: Iterable[Field]) -> list[Value]:
         files, state = self._shell.files, self._shell.state

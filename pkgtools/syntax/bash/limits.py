@@ -5,7 +5,7 @@ from pkgtools.core.values import Span
 
 MAX_NESTING = 50  # of constructs in the text
 MAX_DEPTH = 100  # of commands, calls and substitutions that run inside each other
-MAX_WORDS = 20_000  # from one brace expansion or sequence
+MAX_WORDS = 20_000  # in one array, brace expansion or sequence
 MAX_VALUE_LENGTH = 1 << 20
 BASE_STEPS = 100_000  # each character of the script adds one more
 _ITEMS_PER_STEP = 32
@@ -37,7 +37,7 @@ class Budget:
 
     def check_length(self, length: int) -> None:
         if length > MAX_VALUE_LENGTH:
-            raise LimitError(self.span, f"this expands to more than {MAX_VALUE_LENGTH:,} characters")
+            raise LimitError(self.span, f"this expands past the limit of {MAX_VALUE_LENGTH >> 20} MiB")
 
     def check_words(self, count: int) -> None:
         if count > MAX_WORDS:

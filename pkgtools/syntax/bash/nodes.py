@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypeAlias
 
-from pkgtools.core.values import Fragment, Span
+from pkgtools.core.values import Fragment, Span, Value
 
 
 class Literal(NamedTuple):
@@ -132,8 +132,7 @@ class Case(NamedTuple):
 class Function(NamedTuple):
     name: str
     body: "Node"
-    span: Span
-    raw: str
+    text: Value  # the whole definition
 
 
 class Test(NamedTuple):

@@ -55,12 +55,16 @@ class Parameters:
     def _joined(self, values: list[Value], sign: str, quoted: bool) -> list[Piece]:
         if not sign:
             return pieces_of(values[0] if values else EMPTY, quoted)
-        glue: Text | Unknown = Text(" ")
-        if sign == "*":
-            separators = self._shell.expander.separators()
-            glue = separators if isinstance(separators, Unknown) else Text(separators[:1])
+        separators = self._shell.expander.separators()
+        glue: Text | Unknown = separators if isinstance(separators, Unknown) else Text(separators[:1])
         if sign == "*" and quoted:
             return pieces_of(Value(tuple(f for value in values for f in (glue, *value.fragments))[1:]), True)
+        if glue != Text(" ") and len(values) > 1:
+            # Whether bash joins with a space or with IFS here varies with the operator and the context.
+            odd = Unknown("a list under this IFS is not evaluated", self._shell.budget.span)
+            if not quoted and glue not in (Text(""), Text("\t"), Text("\n")):
+                return [(odd, Kind.EXPANDED)]
+            glue = odd if sign == "@" else glue
         kind = Kind.QUOTED if quoted else Kind.EXPANDED
         pieces: list[Piece] = []
         for value in values:
@@ -112,7 +116,7 @@ class Parameters:
     def _indirect(self, node: Parameter) -> Parameter | Unknown:
         if node.operator in ("@", "*") and not node.operands[0].raw:
             return Unknown("the names of variables depend on the environment", node.span)
-        if "n" in self._shell.state.scope_of(node.name).get(node.name, ((), ()))[1]:
+        if self._shell.variables.is_reference(node.name):
             return Unknown("the target of a name reference is not evaluated", node.span)
         reference = Value.join(self._content(node))
         match = re.fullmatch(r"(\w+|[@*#])(?:\[([^$`'\"]+)\])?", reference.masked, re.ASCII)

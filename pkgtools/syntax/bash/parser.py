@@ -15,7 +15,7 @@ UNARY_TESTS = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
 BINARY_TESTS = frozenset("= == != =~ < > -eq -ne -lt -le -gt -ge -nt -ot -ef".split())  # noqa: SIM905
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#.*)?")
-_TOKEN = re.compile(r";;&|;;|;&|&&|\|\||\|&|[;&|<>()\n]|[^ \t\n;&|<>()]{0,40}")
+_TOKEN = re.compile(r";;&|;;|;&|&&|\|\||\|&|[;&|<>()\n]|(?:(?!\\\n[ \t\n;])[^ \t\n;&|<>()]){0,40}")
 _REDIRECT = re.compile(r"(\d*|\{\w+\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
 _SUBSCRIPT = r"\[(?:[^\[\]\n]|\[[^\[\]\n]*+\])*+\]"
 _ASSIGNMENT = re.compile(rf"([A-Za-z_]\w*)(?:{_SUBSCRIPT})?\+?=", re.ASCII)
@@ -242,8 +242,7 @@ class Parser(Scanner):
         if token not in _COMPOUNDS:
             self._unexpected()
         body = self._command(token)
-        span = self.source.span(start, self.position)
-        return nodes.Function(name, body, span, self.text[start : self.position])
+        return nodes.Function(name, body, Value(tuple(self.source.fragments(start, self.position))))
 
     def _group(self, start: int) -> Node:
         return self._body("}", start)

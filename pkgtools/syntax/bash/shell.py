@@ -24,6 +24,8 @@ from pkgtools.syntax.bash.variables import Variables
 # Given the arguments after its name: its output and status, or None where they cannot be told.
 Program = Callable[[tuple[Value, ...]], tuple[Value, int | None] | None]
 
+_FRAGMENT_WEIGHT = 16  # in characters: a value of very many tiny pieces is a bomb too
+
 
 class Mode(NamedTuple):
     """What the surrounding commands make of the one at hand."""
@@ -50,6 +52,8 @@ class Shell:
         self.substitution_status: Status = 0
         self.exit_reached: bool | Unknown = False  # whether the latest outermost command ended in `exit`
         self.mode = Mode()
+        # How bash lays out a function for `declare -f` is unknown as text, but `eval` can take this instead.
+        self.listings: dict[Unknown, Value] = {}
         self.budget = files.budget = Budget()
         self.flow = Flow(self)
         self.record = Record(self)
@@ -194,7 +198,7 @@ class Shell:
 
     def check_size(self, value: Value) -> None:
         size = sum(len(fragment[0]) for fragment in value.fragments)
-        self.budget.check_length(size)
+        self.budget.check_length(max(size, _FRAGMENT_WEIGHT * len(value.fragments)))
         self.budget.handle(len(value.fragments) + size // 64)
 
     @property

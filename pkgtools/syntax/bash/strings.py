@@ -97,4 +97,5 @@ def hash_order(keys: list[str]) -> list[str]:
             digest = (digest * 16777619 ^ (byte if byte < 128 else byte - 256)) & 0xFFFFFFFF
         return digest % _BUCKETS
 
-    return sorted(keys[::-1], key=bucket)
+    newest_first = keys[::-1]
+    return sorted(newest_first, key=bucket)

@@ -32,7 +32,8 @@ class Variables:
         if name == "IFS":
             return scalar(Value.of(" \t\n"))
         if _SET_BY_BASH.fullmatch(name) or shell.is_inherited(name):
-            return Binding({}, frozenset("x"), vague=Unknown(f"${name} comes from the environment", span))
+            flags = frozenset("x" if name in ("PATH", "HOME") or name.endswith("FLAGS") else "")
+            return Binding({}, flags, vague=Unknown(f"${name} comes from the environment", span))
         if shell.state.opaque:
             return Binding({}, vague=shell.state.opaque)
         return UNSET
@@ -44,6 +45,9 @@ class Variables:
     def bind(self, name: str, binding: Binding) -> None:
         name = self._target(name)
         self._shell.state.scope_of(name)[name] = binding
+
+    def is_reference(self, name: str) -> bool:
+        return "n" in self._shell.state.scope_of(name).get(name, UNSET).flags
 
     def _target(self, name: str) -> str:
         """The variable behind a chain of name references."""
@@ -123,19 +127,23 @@ class Variables:
             items = dict(enumerate(old.values))
         vague = old.vague if append and "A" in flags else None
         following = int(next(reversed(items), -1)) + 1 if "a" in flags else 0
+        if "A" in flags and all(subscript is None for subscript, _ in entries):
+            words = [value for _, value in entries]
+            entries = list(zip(words[::2], [*words[1::2], EMPTY], strict=False))
         for subscript, value in entries:
             key = following if subscript is None else self.key(name, subscript, span)
             if isinstance(key, Unknown):
                 vague = key
             elif subscript is None and "A" in flags:
-                vague = Unknown("an associative array without subscripts is not evaluated", span)
+                vague = Unknown("this element has no subscript", span)
             else:
                 items[key] = self._converted(value, flags, span)
                 following = key + 1 if isinstance(key, int) else 0
         if "a" in flags and any(subscript is not None for subscript, _ in entries):
             vague = vague or spread_in(list(items.values()))
             items = dict(sorted(items.items()))
-        self._shell.budget.handle(len(items) // 16)
+        self._shell.budget.check_words(len(items))
+        self._shell.budget.handle(len(items) // 16 + len(entries))
         self.bind(name, Binding({} if vague else items, flags, span, vague))
 
     def unset(self, reference: str, span: Span) -> None:

@@ -7,6 +7,7 @@ from pkgtools.syntax.bash.escapes import unescape
 from pkgtools.syntax.bash.printing import formatted
 from pkgtools.syntax.bash.programs.call import Call, CannotTell, integer, known, parse_options, split_lines
 from pkgtools.syntax.bash.programs.regex import Regex
+from pkgtools.syntax.bash.state import first_unknown
 
 _TERM = r'"(?:[^"\\]|\\[nt"])*"|\$(?:\d{1,4}|NF|\(NF *- *\d{1,4}\))|NF|NR|(?:0|[1-9]\d{0,8})(?!\d)'
 _LIST = rf"(?:(?:{_TERM}) *+(?:, *+)?)*+"
@@ -16,6 +17,8 @@ _RULE = rf'\s*+(?:{_CONDITION})? *+(?:\{{\s*+(?P<body>(?:"(?:[^"\\]|\\.)*"|[^{{}
 
 
 def awk(call: Call) -> str:
+    if first_unknown(call.values):  # what a program makes of an unknown is another unknown
+        raise CannotTell
     options, operands = parse_options(call.arguments, "F:")
     rule = re.fullmatch(_RULE, operands[0]) if operands and operands[0].strip() else None
     body = "print" if rule is None or rule["body"] is None else rule["body"]
