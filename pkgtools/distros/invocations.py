@@ -1,14 +1,17 @@
 """The programs that a command really starts, behind env, ccache, xargs and their kin."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from pkgtools.core.packaging import Command
-from pkgtools.core.values import Value
+from pkgtools.core.values import Text, Value
 from pkgtools.distros.toolchains import base_name
 
 ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*)[+:?]?=")
+_MAX_WRAPPERS = 16
 
 
 class _Wrapper(NamedTuple):
@@ -39,30 +42,40 @@ _WRAPPERS = {
 class Invocation(NamedTuple):
     """One program and its own arguments."""
 
+    program: str  # the last component of its name
     head: Value
     arguments: tuple[Value, ...]
     command: Command
-
-    @property
-    def program(self) -> str:
-        return base_name(self.head.masked)
 
 
 def invocations(command: Command) -> Iterator[Invocation]:
     """Each wrapper in turn, and then the program behind them."""
     words = command.words
-    while words:
-        own = _own_words(words)
-        yield Invocation(words[0], words[1:own], command)
+    for _ in range(_MAX_WRAPPERS):
+        if not words:
+            return
+        program = base_name(words[0].masked)
+        own = _own_words(program, words)
+        yield Invocation(program, words[0], words[1:own], command)
         words = words[own:]
 
 
 def split_words(value: Value, separators: str = r"\s") -> list[Value]:
-    return [value.slice(*match.span()) for match in re.finditer(f"[^{separators}]+", value.masked)]
+    return matching_parts(value, f"[^{separators}]+")
 
 
-def _own_words(words: Sequence[Value]) -> int:
-    program = base_name(words[0].masked)
+def matching_parts(value: Value, pattern: str) -> list[Value]:
+    """Each match, with its origins, in time that is linear in the number of fragments."""
+    starts = [0, *accumulate(len(f.text) if isinstance(f, Text) else 1 for f in value.fragments)]
+    parts = []
+    for match in re.finditer(pattern, value.masked):
+        first, last = bisect_right(starts, match.start()) - 1, bisect_left(starts, match.end())
+        around = Value(value.fragments[first:last])
+        parts.append(around.slice(match.start() - starts[first], match.end() - starts[first]))
+    return parts
+
+
+def _own_words(program: str, words: Sequence[Value]) -> int:
     if program == "find":
         return next(
             (i + 1 for i, word in enumerate(words) if word.masked in ("-exec", "-execdir")), len(words)

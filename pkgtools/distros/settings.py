@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkgtools.core.packaging import Certainty, Command, Variable
 from pkgtools.core.values import Span, Value
-from pkgtools.distros.invocations import ASSIGNMENT, Invocation, invocations
+from pkgtools.distros.invocations import ASSIGNMENT, Invocation, invocations, matching_parts
 from pkgtools.distros.toolchains import is_compiler
 
 # These reach the build without `export`: they are in the environment already, or dpkg passes them on.
@@ -33,6 +34,7 @@ _OPTIONS_WITH_VALUE = frozenset(
         "--toolchain",
     )
 )
+_MAX_NAME = 100  # no real name is longer, and the patterns that judge names backtrack
 
 
 class Kind(Enum):
@@ -53,8 +55,7 @@ class Setting(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The name in capitals, as words joined by underscores."""
-        return re.sub(r"[\W_]+", "_", self.name).strip("_").upper()
+        return key_of(self.name)
 
     @property
     def holds_flags(self) -> bool:
@@ -63,7 +64,13 @@ class Setting(NamedTuple):
     @property
     def holds_arguments(self) -> bool:
         """Whether the value is a command line, as in CMAKE_ARGS."""
-        return bool(re.search(r"(?:^|_)(?:ARGS|OPTS|OPTIONS)(?:_|$)", self.key))
+        return not {"ARGS", "OPTS", "OPTIONS"}.isdisjoint(self.key.split("_"))
+
+
+@lru_cache(maxsize=1024)
+def key_of(name: str) -> str:
+    """The name in capitals, as words joined by underscores."""
+    return re.sub(r"[\W_]+", "_", name[:_MAX_NAME]).strip("_").upper()
 
 
 def settings(variables: Iterable[Variable], commands: Iterable[Command]) -> Iterator[Setting]:
@@ -89,8 +96,7 @@ def is_inert(invocation: Invocation) -> bool:
 
 def flag_words(value: Value) -> list[Value]:
     """The words of a value that a shell will split again; quotes hold a word together."""
-    matches = re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", value.masked)
-    return [unquote(value.slice(*match.span())) for match in matches]
+    return [unquote(word) for word in matching_parts(value, r"""(?:"[^"]*"|'[^']*'|\S)+""")]
 
 
 def unquote(value: Value) -> Value:
@@ -98,7 +104,7 @@ def unquote(value: Value) -> Value:
     text = value.masked
     start = len(text) - len(text.lstrip("\\\"' \t"))
     end = len(text.rstrip(" \t" if not text[:start].strip() else "\\\"' \t"))
-    return value.slice(start, max(start, end))
+    return value if (start, end) == (0, len(text)) else value.slice(start, max(start, end))
 
 
 def _of_variable(variable: Variable, certainty: Certainty, *, tolerant: bool) -> Setting:
@@ -133,4 +139,4 @@ def _of_words(words: Iterable[Value], origin: Setting, for_compiler: bool) -> It
         if found:
             name, value, kind = found
             yield origin._replace(name=name, value=unquote(value), span=word.span or origin.span, kind=kind)
-        previous = written.masked
+        previous = text

@@ -96,6 +96,10 @@ class Build:
     def source(self, span: Span | None) -> str:
         return self.packaging.files.get(span.file, "")[span.start : span.end] if span else ""
 
+    @cached_property
+    def lines(self) -> dict[str, list[str]]:
+        return {name: text.split("\n") for name, text in self.packaging.files.items()}
+
     def owns(self, span: Span | None) -> bool:
         """Whether a place is in the package's files, rather than in the root's."""
         return span is not None and span.file in self.packaging.files and not span.file.startswith("/")

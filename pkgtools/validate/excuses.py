@@ -4,9 +4,9 @@ import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
 
-from pkgtools.core.packaging import Certainty, PathUse, Role
+from pkgtools.core.packaging import Certainty, Command, PathUse, Role
 from pkgtools.core.root import Lookup
-from pkgtools.core.values import HOLE, Span, Unknown
+from pkgtools.core.values import HOLE, Span, Unknown, Value
 from pkgtools.distros.detect import dependencies_of_any_build
 from pkgtools.distros.roles.values import names_the_compiler
 from pkgtools.distros.toolchains import is_toolchain, version_marks
@@ -18,9 +18,6 @@ _SYSTEM_DIRECTORIES = ("/usr", "/opt", "/bin", "/sbin")
 class Excuses:
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._probed = {u.value.masked for u in build.packaging.path_uses if u.role is Role.PROBED}
-        self._run = {invocation.head: invocation.command for invocation in build.invocations}
-        self._setting_names = {setting.name for setting in build.settings}
 
     def is_guarded(self, use: PathUse) -> bool:
         """Whether its use hangs on an unanswered probe for it, or for a directory above it."""
@@ -63,6 +60,18 @@ class Excuses:
         if hole is None or hole.file != command.span.file or hole.end <= command.span.start:
             return False
         return not re.search(r"\|\||2>", self._build.source(hole))
+
+    @cached_property
+    def _probed(self) -> set[str]:
+        return {use.value.masked for use in self._build.packaging.path_uses if use.role is Role.PROBED}
+
+    @cached_property
+    def _run(self) -> dict[Value, Command]:
+        return {invocation.head: invocation.command for invocation in self._build.invocations}
+
+    @cached_property
+    def _setting_names(self) -> set[str]:
+        return {setting.name for setting in self._build.settings}
 
     @cached_property
     def _holes(self) -> list[Span]:

@@ -67,8 +67,7 @@ def _core_counter(build: Build, span: Span, use: Span) -> str | None:
     match = _EVERY_CORE.fullmatch(build.source(span))
     if match is None or span.file != use.file:
         return None
-    text = build.packaging.files[span.file]
-    lines = text.split("\n")
+    text, lines = build.packaging.files[span.file], build.lines[span.file]
     involved = [lines[span.line - 1]]
     if span.line != use.line:
         assigned = re.search(r"""(\w+)\s*[:?]?=\s*["$(`]*$""", text[max(span.start - 100, 0) : span.start])

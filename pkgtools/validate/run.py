@@ -76,9 +76,7 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _with_excerpts(build: Build, findings: list[Finding]) -> Iterator[Finding]:
-    names = {finding.span.file for finding in findings}
-    lines = {name: build.packaging.files.get(name, "").split("\n") for name in names}
     for finding in findings:
-        file, number = finding.span[:2]
-        line = lines[file][number - 1] if 0 < number <= len(lines[file]) else ""
+        lines, number = build.lines.get(finding.span.file, []), finding.span.line
+        line = lines[number - 1] if 0 < number <= len(lines) else ""
         yield replace(finding, excerpt=line.rstrip()[:_MAX_EXCERPT])

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from pkgtools.core.edits import Edit
@@ -33,13 +34,24 @@ class Alternative(NamedTuple):
 
 def alternatives(build: Build, root: BuildRoot, use: PathUse, llvm: str | None) -> list[Alternative]:
     """What the root has in place of a missing input. hipcc's own LLVM outranks any other."""
-    found = []
-    for text, version in dict(_candidates(root, use)).items():
-        lookup = look_up(build, root, use, text)
-        if lookup.presence is Presence.PRESENT:
-            found.append(Alternative(text, lookup.packages, version))
-    same_place = [alternative for alternative in found if alternative.version]
-    return [a for a in same_place if a.version == llvm] or same_place or found[:1]
+
+    def present(candidates: Iterable[tuple[str, str | None]]) -> Iterator[Alternative]:
+        for text, version in candidates:
+            lookup = look_up(build, root, use, text)
+            if lookup.presence is Presence.PRESENT:
+                yield Alternative(text, lookup.packages, version)
+
+    text = use.value.masked
+    renumbered = {
+        with_version(text, mark, version): version
+        for mark in version_marks(text)
+        for version in _other_versions(root, text, mark)
+    }
+    return (
+        list(present(candidate for candidate in renumbered.items() if candidate[1] == llvm))
+        or list(present(renumbered.items()))
+        or list(islice(present((place, None) for place in _other_places(use)), 1))
+    )
 
 
 def bitcode_places(llvm: str | None = None) -> Iterator[str]:
@@ -112,20 +124,18 @@ def _version_spans(build: Build, value: Value, old: VersionMark) -> list[Span | 
     return [written_span(build, value, mark) for mark in version_marks(value.masked) if mark[:2] == old[:2]]
 
 
-def _candidates(root: BuildRoot, use: PathUse) -> Iterator[tuple[str, str | None]]:
+def _other_places(use: PathUse) -> Iterator[str]:
+    """Where other distributions' layouts have the same thing."""
     text = use.value.masked
     if is_bitcode_directory(use):
-        yield from ((place, None) for place in bitcode_places())
+        yield from bitcode_places()
     if prefix := _PREFIX.match(text):
-        name = prefix[1] or prefix[2]
-        for parent in (f"/opt/{name}", f"/usr/local/{name}", "/usr"):
-            if parent != "/usr" or text[prefix.end() :].strip("/"):
-                yield parent + text[prefix.end() :], None
+        name, rest = prefix[1] or prefix[2], text[prefix.end() :]
+        yield from (f"/opt/{name}{rest}", f"/usr/local/{name}{rest}")
+        if rest.strip("/"):
+            yield f"/usr{rest}"
     if gpu_backend_of(text):
-        yield from ((f"{p}/bin/{base_name(text)}", None) for p in ("/usr", "/opt/rocm", "/opt/cuda"))
-    for mark in version_marks(text):
-        for version in _other_versions(root, text, mark):
-            yield with_version(text, mark, version), version
+        yield from (f"{parent}/bin/{base_name(text)}" for parent in ("/usr", "/opt/rocm", "/opt/cuda"))
 
 
 def _other_versions(root: BuildRoot, text: str, mark: VersionMark) -> list[str]:

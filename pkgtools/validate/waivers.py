@@ -17,49 +17,53 @@ class Waiver(NamedTuple):
     rule: str
     reason: str
     span: Span
-    lines: range | None  # None for the whole file
-
-    def covers(self, finding: Finding) -> bool:
-        in_reach = self.lines is None or finding.span.line in self.lines
-        return (finding.rule, finding.span.file) == (self.rule, self.span.file) and in_reach
+    statement: int  # the first line of the one that it covers, or 0 for the whole file
 
 
 def apply_waivers(findings: Sequence[Finding], files: Mapping[str, str], *, complete: bool) -> list[Finding]:
     """Waived findings become notes. Only a `complete` check, with a root, can call a waiver unused."""
-    waivers, faults = [], []
-    for waiver in (w for name, text in files.items() for w in _waivers(name, text)):
+    marked = {name: text.split("\n") for name, text in files.items() if _WAIVER.search(text)}
+    statements = {name: _statements(lines) for name, lines in marked.items()}
+    results, waivers = [], {}
+    for waiver in (w for name, lines in marked.items() for w in _waivers(name, lines, statements[name])):
         if fault := _fault(waiver):
-            faults.append(fault)
+            results.append(fault)
         else:
-            waivers.append(waiver)
-    unused = dict.fromkeys(waivers)
-    kept = []
+            waivers[waiver.span.file, waiver.statement, waiver.rule] = waiver
+    unused = dict(waivers)
     for finding in findings:
-        covering = [waiver for waiver in waivers if waiver.covers(finding)]
-        for waiver in covering:
-            unused.pop(waiver, None)
-        kept.append(_waived(finding, covering[0]) if covering else finding)
-    if complete:
-        faults += [
-            UNUSED_WAIVER.at(w.span, w.rule, f"nothing here breaks {w.rule}", hint="remove the waiver")
-            for w in unused
-        ]
-    return kept + faults
+        file, line = finding.span[:2]
+        keys = [(file, place, finding.rule) for place in (statements.get(file, {}).get(line, 0), 0)]
+        covering = [waivers[key] for key in keys if key in waivers]
+        for key in keys:
+            unused.pop(key, None)
+        results.append(_waived(finding, covering[0]) if covering else finding)
+    return results + [
+        UNUSED_WAIVER.at(
+            waiver.span, waiver.rule, f"nothing here breaks {waiver.rule}", hint="remove the waiver"
+        )
+        for waiver in unused.values()
+        if complete
+    ]
 
 
-def _waivers(name: str, text: str) -> Iterator[Waiver]:
-    if not _WAIVER.search(text):
-        return
-    lines = text.split("\n")
-    reach = range(0)  # of a comment above the line at hand: the next statement, with its continuations
-    for number in range(len(lines), 0, -1):
-        line = lines[number - 1]
-        if not line.lstrip().startswith("#"):
-            continues = line.endswith("\\") and reach.start == number + 1
-            reach = range(number, reach.stop if continues else number + 1)
+def _statements(lines: list[str]) -> dict[int, int]:
+    """For each line, where its statement starts. The comments above a statement are a part of it."""
+    starts, start = {}, 1
+    for number, line in enumerate(lines, 1):
+        starts[number] = start
+        if not (line.endswith("\\") or line.lstrip().startswith("#")):
+            start = number + 1
+    return starts
+
+
+def _waivers(name: str, lines: list[str], statements: dict[int, int]) -> Iterator[Waiver]:
+    for number, line in enumerate(lines, 1):
         if match := _WAIVER.search(line):
             for rule in re.findall(r"[^,\s]+", match[2].lower()) or [""]:
-                yield Waiver(rule, match[3].strip(), Span(name, number), None if match[1] else reach)
+                yield Waiver(
+                    rule, match[3].strip(), Span(name, number), 0 if match[1] else statements[number]
+                )
 
 
 def _fault(waiver: Waiver) -> Finding | None:

@@ -1,11 +1,14 @@
 """Which paths and commands are a build's inputs."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pkgtools.core.packaging import Role
 from pkgtools.core.values import Span, Value
+from pkgtools.distros.invocations import split_words
 from pkgtools.distros.roles import path_uses
 from pkgtools.distros.toolchains import is_toolchain, version_marks, with_version
 from pkgtools.syntax.bash import run_script
@@ -127,6 +130,17 @@ def test_no_inputs(line):
 )
 def test_version_marks(text, expected):
     assert [mark[:2] for mark in version_marks(text)] == expected
+
+
+@given(st.lists(st.one_of(st.text("ab :", max_size=4), st.none())))
+def test_splitting_keeps_each_words_origin(pieces):
+    value = Value.join(
+        Value.unknown("?")
+        if text is None
+        else Value.of(text, Span("f", line, 9 * line, 9 * line + len(text)))
+        for line, text in enumerate(pieces)
+    )
+    assert split_words(value) == [value.slice(*word.span()) for word in re.finditer(r"\S+", value.masked)]
 
 
 @given(

@@ -60,10 +60,16 @@ def command_uses(command: Command) -> Iterator[PathUse]:
         head = invocation.head.masked
         if head not in _BUILTINS and names_a_program(head):
             uses.append(use(invocation.head, origin))
-        uses += _argument_uses(invocation, origin._replace(name=invocation.program))
+        if invocation.program in _PROBES or any(map(_may_name_an_input, invocation.arguments)):
+            uses += _argument_uses(invocation, origin._replace(name=invocation.program))
     for found in uses:
         asked = command.condition and found.role is Role.READ
         yield replace(found, role=Role.PROBED) if asked else found
+
+
+def _may_name_an_input(word: Value) -> bool:
+    text = word.masked
+    return text.startswith(("/", "-fuse-ld=")) or (text.startswith("-") and "/" in text)
 
 
 def _argument_uses(invocation: Invocation, origin: Setting) -> Iterator[PathUse]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pkgtools.core.packaging import Command, PathUse, Role
 from pkgtools.core.values import HOLE, Value
 from pkgtools.distros.invocations import invocations, split_words
-from pkgtools.distros.settings import Kind, Setting, flag_words, unquote
+from pkgtools.distros.settings import Kind, Setting, flag_words, key_of, unquote
 from pkgtools.distros.toolchains import gpu_backend_of, is_toolchain, is_versioned, version_marks
 
 BUILD_DIRECTORY = "the build directory"  # the reason of the unknown that stands for it
@@ -112,7 +112,7 @@ def names_a_program(text: str) -> bool:
 
 
 def names_the_compiler(name: str) -> bool:
-    return bool(_COMPILER.fullmatch(re.sub(r"[\W_]+", "_", name).strip("_").upper()))
+    return bool(_COMPILER.fullmatch(key_of(name)))
 
 
 def _compiler_uses(setting: Setting) -> Iterator[PathUse]:
