@@ -15,7 +15,7 @@ from pkgtools.core.target import Backend
 from pkgtools.core.text import read_text
 from pkgtools.core.versions import bounds, numbers, series
 from pkgtools.matrix import gpu, queries
-from pkgtools.matrix.facts import FORMAT, INHERITING, Fact, Matrix, Stack
+from pkgtools.matrix.facts import FORMAT, INHERITING, Fact, Matrix, Name, Stack
 
 MAX_FILE_BYTES = 256 << 10
 
@@ -78,7 +78,7 @@ def read_user_file(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise PkgtoolsError(f"{path} is not valid TOML: {cause}", hint="mend that line") from error
-    if tables.pop("format", FORMAT) != FORMAT:
+    if str(tables.pop("format", FORMAT)) != str(FORMAT):
         raise PkgtoolsError(
             f"{path} is not in format {FORMAT}, the one that this pkgtools reads",
             hint=f"upgrade pkgtools, or write format = {FORMAT}",
@@ -131,7 +131,7 @@ class _Checker:
     def table(self, table: dict[str, Any], kind: inspect.StructType, keys: Keys) -> dict[str, Any]:
         fields = {field.name: field.type for field in kind.fields if field.name != "name"}
         if len(keys) == 2 and keys[0] in INHERITING:
-            fields["like"] = inspect.StrType()
+            fields["like"] = inspect.type_info(Name)
         checked = dict(self.origin) if issubclass(kind.cls, Fact) else {}
         for key, item in table.items():
             name = key.strip().lower().replace("-", "_")
@@ -205,6 +205,11 @@ def _check_stack(matrix: Matrix, where: str, stack: Stack, backend: Backend, rel
         raise PkgtoolsError(
             f"{where}.versions names no release that the matrix knows",
             hint=f"name one, or add the release to the {backend} table as well",
+        )
+    if not stack.packages and any(name != "script" for name in stack.suites):
+        raise PkgtoolsError(
+            f"{where} names no packages",
+            hint='add `packages`, or start from another stack with like = "NAME"',
         )
     for target in stack.gpu_targets:
         if not gpu.canonical(target, backend):

@@ -114,6 +114,11 @@ class Documents:
                 self.skipped.append((name, "this patch is too large to search"))
             return
         file = decode(pending[path] if path in pending else read_bytes(path))
+        if is_main and ("\0" in file.text or ("\r" in file.text and "\n" not in file.text)):
+            raise PkgtoolsError(
+                f"{name} holds NUL bytes, or has only carriage returns for line ends",
+                hint="save it as plain text",
+            )
         if "\0" not in file.text:
             document = self.by_name[real] = _classify(name, real, file)
             if self.family == "debian" and not is_main and not path.is_relative_to(self._debian):

@@ -22,7 +22,7 @@ from pkgtools.retarget.documents import Documents
 from pkgtools.retarget.editor import Editor
 from pkgtools.retarget.llvm import move_llvm_alone
 from pkgtools.retarget.result import Retarget
-from pkgtools.retarget.rocm import move_rocm
+from pkgtools.retarget.rocm import COMPILES_HIP, move_rocm
 
 SRCINFO = ".SRCINFO"
 
@@ -48,7 +48,7 @@ def plan_hand_written(directory: Path, family: Family, request: Request, matrix:
         request = replace(request, suite=written_for.name)
 
     target = None
-    if only_llvm and request.llvm and (family == "arch" or not documents.mention(origin.USES["rocm"])):
+    if only_llvm and request.llvm and (family == "arch" or not documents.mention(COMPILES_HIP)):
         _check_llvm(editor, matrix, candidate_suites(matrix, request)[0][0], request.llvm)
         move_llvm_alone(editor, request.llvm)
     else:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.values import Span, Value
 from pkgtools.retarget.documents import Document, Documents
 
@@ -25,7 +26,8 @@ _REFERENCE = re.compile(
 _MAX_DEPTH = 6
 _MAX_DEFINITIONS = 8
 _MAX_LINE = 4000
-_MAX_SUBSTITUTIONS = 200
+_MAX_SUBSTITUTIONS = 200  # in one line
+_MAX_ALL_SUBSTITUTIONS = 100_000
 
 
 class Line(NamedTuple):
@@ -36,6 +38,7 @@ class Line(NamedTuple):
 
 class Definitions:
     def __init__(self, documents: Documents) -> None:
+        self._substitutions = 0
         self._shared: dict[str, list[Value]] = {}
         self._own: dict[str, dict[str, list[Value]]] = {}
         for document in documents:
@@ -53,6 +56,12 @@ class Definitions:
         for turn in range(_MAX_DEFINITIONS):
             expansion = _Expansion(self, document, turn)
             yield expansion.expand(value, ())
+            self._substitutions += _MAX_SUBSTITUTIONS - expansion.budget
+            if self._substitutions > _MAX_ALL_SUBSTITUTIONS:
+                raise PkgtoolsError(
+                    f"{document.name}: its variables need over {_MAX_ALL_SUBSTITUTIONS} steps",
+                    hint="move generated files out of it, or make this change by hand",
+                )
             if turn + 1 >= expansion.choices:
                 return
 

@@ -14,8 +14,12 @@ from pkgtools.retarget.llvm import compiler_mentions, move_llvm
 from pkgtools.retarget.mentions import Mention
 
 USES_ROCM = re.compile(
-    r"\b(?:hipcc|libamdhip64|hip-runtime|hip-dev|amdgcn|rocm-(?:device-libs|core|hip|llvm|dev|opencl)|rocblas|miopen)"
+    r"\b(?:hipcc|libamdhip64|hip-runtime|hip-dev|amdgcn/bitcode|rocm-(?:device-libs|core|hip|llvm|dev|opencl)|rocblas|miopen)"
     r"|/opt/rocm|\blib(?:roc|hip|hsa|amd-comgr)[a-z-]*-dev|\bHIP_[A-Z_]*(?:PATH|COMPILER)|\bHIPCXX|\bROCM_(?:PATH|HOME|VER)"
+)
+# Linking to a ROCm library does not tie a package's LLVM to ROCm's; compiling with ROCm does.
+COMPILES_HIP = re.compile(
+    r"\b(?:hipcc|libamdhip64-dev|rocm-device-libs|amdgcn/bitcode|HIP_CLANG_PATH|HIPCXX)"
 )
 
 _PART_OF_ROCM = re.compile(r"amdgcn|device-libs|/rocm")

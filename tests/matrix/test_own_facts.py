@@ -70,6 +70,7 @@ def test_files_as_people_save_them(encoding):
         ('[suite.sid]\nlts = "yes"', "true or false"),
         ('[rocm_stack.x]\nsuites = ["trixy"]\nversions = ["7.2"]', "did you mean 'trixie'"),
         ('[rocm_stack.x]\nsuites = ["sid"]\nversions = ["7.3"]', "add the release"),
+        ('[rocm_stack.x]\nsuites = ["sid"]\nversions = ["7.2"]', "names no packages"),
         ('[rocm_stack.sid]\nbitcode = "/usr/$(id)"', "absolute path"),
         ('[rocm_stack.sid]\nbitcode = "/usr/{lvm}"', "did you mean 'llvm'"),
         ('[rocm_stack.sid]\ngpu_targets = ["sm_86"]', "no rocm target"),

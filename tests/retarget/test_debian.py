@@ -206,6 +206,11 @@ def test_llvm_alone(tmp_path):
     assert [line.split(": ")[1] for line in left_of(plan)] == ["lld-19"]
 
 
+def test_a_rocm_library_alone_does_not_make_an_llvm_move_one_of_rocm(tmp_path):
+    assert retarget(debian(tmp_path, depends="libhsa-runtime-dev, llvm-19-dev"), "llvm=23").target is None
+    assert depends_of(tmp_path) == "libhsa-runtime-dev, llvm-23-dev"
+
+
 def test_llvm_of_a_rocm_package_moves_rocm(tmp_path):
     assert (
         retarget(debian(tmp_path, depends="hipcc (>= 7.0~), clang-21"), "llvm=22").target.rocm.version
@@ -283,3 +288,9 @@ def test_a_release_that_only_the_recipes_matrix_knows(tmp_path):
     retarget(debian(tmp_path, depends="hipcc (>= 7.2~), clang-22", files=files), "rocm=7.3")
     assert depends_of(tmp_path) == "hipcc (>= 7.3~), clang-23"
     assert (tmp_path / "debian/facts.toml").read_text() == NEW_ROCM
+
+
+@pytest.mark.parametrize("rules", ["# x\rexport CC = clang-21\r", "export CC = clang-21\n\0"])
+def test_damaged_rules_are_refused(tmp_path, rules):
+    with pytest.raises(PkgtoolsError, match="plain text"):
+        retarget(debian(tmp_path, files={"debian/rules": rules}), "rocm=7.2")
