@@ -1,5 +1,6 @@
 """Debian's version order (deb-version(7))."""
 
+import functools
 import re
 from itertools import zip_longest
 
@@ -39,6 +40,7 @@ def _compare_part(a: str, b: str) -> int:
     return 0
 
 
+@functools.lru_cache(maxsize=4096)
 def _run_key(text: str, number: str) -> tuple[list[int], int, str]:
     # A tilde sorts before the end of the text, and letters before other characters.
     weights = [-1 if c == "~" else ord(c) if c.isascii() and c.isalpha() else ord(c) + 256 for c in text]

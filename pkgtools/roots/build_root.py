@@ -1,5 +1,6 @@
 """What every kind of root here offers: core's Root, and a little more."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +27,7 @@ class BuildRoot(ABC):
         self.unmet = unmet
         self._packages = packages
         self._lookups: dict[str, Lookup] = {}
+        self._commands: dict[str, Lookup] = {}
 
     def lookup(self, path: str) -> Lookup:
         if path not in self._lookups:
@@ -33,17 +35,9 @@ class BuildRoot(ABC):
         return self._lookups[path]
 
     def which(self, command: str) -> Lookup:
-        if "/" in command:
-            return self.lookup(command)
-        answers = [Lookup(Presence.ABSENT)]
-        for directory in self._search_path():
-            found = walk(self._stat, f"{directory}/{command}")
-            if found.kind is not Kind.DIRECTORY:
-                answer = self.lookup(f"{directory}/{command}")
-                if answer.presence is Presence.PRESENT:
-                    return answer
-                answers.append(answer)
-        return min(answers, key=lambda answer: (_BEST_FIRST.index(answer.presence), not answer.reason))
+        if command not in self._commands:
+            self._commands[command] = self.lookup(command) if "/" in command else self._which(command)
+        return self._commands[command]
 
     def resolve(self, path: str) -> str:
         """The path with its links resolved, as far as they are known."""
@@ -78,9 +72,23 @@ class BuildRoot(ABC):
     def _judge(self, found: Walk) -> Lookup:
         """The answer for a path that can be read and has no loop."""
 
+    @functools.cached_property
     def _search_path(self) -> list[str]:
         directories = (walk(self._stat, directory) for directory in (*DEFAULT_PATH, *PERL_PATH))
         return list(dict.fromkeys(found.path for found in directories if found.kind is Kind.DIRECTORY))
+
+    def _which(self, command: str) -> Lookup:
+        answers = [Lookup(Presence.ABSENT)]
+        for directory in self._search_path:
+            path = f"{directory}/{command}"
+            # Only /usr/bin has commands that no file list shows.
+            if (directory == "/usr/bin" or self._stat(path)) and walk(
+                self._stat, path
+            ).kind is not Kind.DIRECTORY:
+                answers.append(self.lookup(path))
+                if answers[-1].presence is Presence.PRESENT:
+                    break
+        return min(answers, key=lambda answer: (_BEST_FIRST.index(answer.presence), not answer.reason))
 
     def _lookup(self, path: str) -> Lookup:
         found = walk(self._stat, path)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pkgtools.roots import store
-from pkgtools.roots.records import ESSENTIAL, Fields, clauses
+from pkgtools.roots.records import ESSENTIAL, Fields, provisions_of
 
 _SCHEMA = """
 CREATE TABLE names (name TEXT PRIMARY KEY, versions TEXT, providers TEXT) WITHOUT ROWID;
@@ -18,7 +18,7 @@ def write_catalog(path: Path, packages: Iterable[Fields]) -> None:
     essential = set()
     for fields in packages:
         versions.setdefault(fields.name, []).append("\n".join(fields))
-        for name in provided_names(fields):
+        for name in provisions_of(fields):
             providers.setdefault(name, []).append(fields.name)
         if fields.priority == ESSENTIAL:
             essential.add((fields.name,))
@@ -29,10 +29,6 @@ def write_catalog(path: Path, packages: Iterable[Fields]) -> None:
     with store.new_database(path, _SCHEMA) as database:
         database.executemany("INSERT INTO names VALUES (?, ?, ?)", rows)
         database.executemany("INSERT INTO essential VALUES (?)", essential)
-
-
-def provided_names(fields: Fields) -> list[str]:
-    return [clause.partition("(")[0].strip() for clause in clauses(fields.provides)]
 
 
 class Catalog:

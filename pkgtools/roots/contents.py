@@ -139,7 +139,8 @@ class Contents:
             for run in self._runs_below(path.rpartition("/")[0])
             for line in run.starting_with(key + b" ")
         )
-        return _package_names(field for listed, _, field in lines if listed.rstrip() == key)
+        fields = [field for listed, _, field in lines if listed.rstrip() == key]
+        return _package_names(fields) if fields else set()
 
     def is_directory(self, path: str) -> bool:
         return bool(self._runs_below(path))

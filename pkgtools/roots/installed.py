@@ -37,9 +37,8 @@ class PackageSet:
     def _providers(self) -> dict[str, list[Record]]:
         providers: dict[str, list[Record]] = {}
         for record in self.by_name.values():
-            if record.fields.provides:
-                for given in record.provides:
-                    providers.setdefault(given.name, []).append(record)
+            for name in record.provisions:
+                providers.setdefault(name, []).append(record)
         return providers
 
 

@@ -39,7 +39,7 @@ class Listings:
             Holder(name, repository)
             for spelling in usr_spellings(path)
             for repository, contents in self._indexed
-            for name in contents.owners(spelling)
+            for name in sorted(contents.owners(spelling))
         ]
 
     def _holders_below(self, directory: str) -> list[Holder]:
@@ -47,7 +47,7 @@ class Listings:
             Holder(name, repository)
             for spelling in usr_spellings(directory)
             for repository, contents in self._indexed
-            for name in contents.owners_below(spelling)
+            for name in sorted(contents.owners_below(spelling))
         ]
 
     def _is_directory(self, path: str) -> bool:

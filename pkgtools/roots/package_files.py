@@ -9,7 +9,6 @@ from typing import IO, Any
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Family
 from pkgtools.roots import records
-from pkgtools.roots.catalog import provided_names
 from pkgtools.roots.records import Fields
 from pkgtools.roots.repository import Repository
 from pkgtools.roots.settings import Settings
@@ -59,7 +58,7 @@ class _Index:
         self._entries: dict[str, tuple[list[Fields], list[str]]] = {}
         for fields in packages:
             self._entries.setdefault(fields.name, ([], []))[0].append(fields)
-            for name in provided_names(fields):
+            for name in records.provisions_of(fields):
                 self._entries.setdefault(name, ([], []))[1].append(fields.name)
 
     def entry(self, name: str) -> tuple[list[Fields], list[str]]:

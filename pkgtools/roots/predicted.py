@@ -1,6 +1,7 @@
 """The file system of a build, predicted from package indices and laid over a chroot's own files."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 
 from pkgtools.core.packaging import Dependency, Family
@@ -209,15 +210,10 @@ class PredictedRoot(BuildRoot):
 
     def _not_installed(self, holders: Sequence[Holder]) -> Lookup:
         offered = self._predictor.universe.offered
-        others = sorted({h.name for h in holders if h.name not in self._selected})
-        by_name = {
-            name: [h.repository for h in holders if h.name == name] for name in others[:_MAX_NAMED_PACKAGES]
-        }
-        if names := [
-            name for name, places in by_name.items() if any(offered(name, place) for place in places)
-        ]:
-            return Lookup(Presence.NOT_INSTALLED, tuple(names))
-        for name, repository in sorted(holders, key=lambda holder: holder.name):
+        others = (h.name for h in holders if h.name not in self._selected and offered(*h))
+        if names := set(itertools.islice(others, _MAX_NAMED_PACKAGES)):
+            return Lookup(Presence.NOT_INSTALLED, tuple(sorted(names)))
+        for name, repository in holders:
             versions = self._predictor.universe.versions(name)
             if record := self._selected.get(name) or next(iter(versions), None):
                 reason = f"{name} has it in {repository.label}, but the build gets {record}, which does not"

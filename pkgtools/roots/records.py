@@ -43,13 +43,14 @@ class Fields(NamedTuple):
 class Record:
     """Fields, and where they came from. Records are compared by identity."""
 
-    __slots__ = ("fields", "name", "origin", "version")
+    __slots__ = ("_provisions", "fields", "name", "origin", "version")
 
     def __init__(self, fields: Fields, origin: "Repository | None" = None) -> None:
         self.fields = fields
         self.name = fields.name
         self.version = fields.version
         self.origin = origin  # None for a package of the chroot
+        self._provisions: dict[str, list[str]] | None = None
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -59,23 +60,34 @@ class Record:
         return self.fields.source or self.name
 
     @property
-    def provides(self) -> list[Relation]:
-        return [relation for clause in clauses(self.fields.provides) for relation in parse_clause(clause)]
+    def provisions(self) -> dict[str, list[str]]:
+        if self._provisions is None:
+            self._provisions = provisions_of(self.fields)
+        return self._provisions
 
     def package(self) -> Package:
         depends = tuple(Dependency(parse_clause(clause)) for clause in clauses(self.fields.depends))
-        return Package(self.name, self.version, depends, tuple(self.provides), self.source)
+        provides = tuple(parse_clause(clause)[0] for clause in clauses(self.fields.provides))
+        return Package(self.name, self.version, depends, provides, self.source)
 
     def meets(self, wanted: Relation, compare: Compare) -> bool:
         """By its own name, or by what it provides. A provision with no version meets no bound."""
         name, operator, bound, _ = wanted
         if name == self.name and (not operator or holds(compare(self.version, bound), operator)):
             return True
-        return name in self.fields.provides and any(
-            given.name == name
-            and (not operator or bool(given.version and holds(compare(given.version, bound), operator)))
-            for given in self.provides
-        )
+        for version in self.provisions.get(name, ()):
+            if not operator or (version and holds(compare(version, bound), operator)):
+                return True
+        return False
+
+
+def provisions_of(fields: Fields) -> dict[str, list[str]]:
+    """Each name that a package provides, with its versions; an empty one where none is given."""
+    provisions: dict[str, list[str]] = {}
+    for clause in clauses(fields.provides):
+        name, _, version = clause.partition("(")
+        provisions.setdefault(name.strip(), []).append(version.strip("= )"))
+    return provisions
 
 
 def clauses(relations: str) -> list[str]:

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pkgtools.roots.catalog import provided_names
 from pkgtools.roots.records import Record, clauses, parse_clause
 from pkgtools.roots.universe import Need, Universe
 
@@ -47,24 +46,30 @@ class Attempt:
         return twin
 
     def install(self, goals: Iterable[Need]) -> None:
-        """Choices wait until all else is in, since that often settles them."""
+        """Depth first and in the order written, which is what decides between alternatives."""
+        waiting: deque[Step] = deque()
+        later = waiting if self._universe.choices_wait else None
+        self._descend(goals, None, later)
+        while waiting:
+            step = waiting.popleft()
+            if self.steps.keys().isdisjoint(step.need.options) and (record := self._pick(step)):
+                self._descend(self._universe.needs_of(record), record, later)
+
+    def _descend(self, needs: Iterable[Need], owner: Record | None, later: deque[Step] | None) -> None:
         unmet = self.steps.keys().isdisjoint
-        certain: deque[tuple[Iterable[Need], Record | None]] = deque([(goals, None)])
-        choices: deque[Step] = deque()
-        while certain or choices:
-            if certain:
-                needs, owner = certain.popleft()
-                settle = False
-            else:
-                need, owner = choices.popleft()
-                needs, settle = (need,), True
-            for need in needs:
+        stack = [(iter(needs), owner)]
+        while stack:
+            remaining, owner = stack[-1]
+            for need in remaining:
                 if not unmet(need.options):
                     continue
-                if need.is_choice and not settle:
-                    choices.append(Step(need, owner))
+                if need.is_choice and later is not None:
+                    later.append(Step(need, owner))
                 elif record := self._pick(Step(need, owner)):
-                    certain.append((self._universe.needs_of(record), record))
+                    stack.append((iter(self._universe.needs_of(record)), record))
+                    break
+            else:
+                stack.pop()
 
     def chain(self, step: Step) -> Iterator[Step]:
         """From a step up to the goal that led to it."""
@@ -121,8 +126,10 @@ class Solver:
     def __init__(self, universe: Universe) -> None:
         self._universe = universe
         self._base = functools.lru_cache(maxsize=32)(self._install_base)
-        self._provided = functools.cache(lambda record: provided_names(record.fields))
         self._conflicts_of = functools.cache(_conflicts_by_name)
+        self._rules_out = functools.cache(
+            lambda clause, other: other.meets(parse_clause(clause)[0], universe.compare)
+        )
 
     def solve(self, goals: Sequence[Need]) -> Attempt:
         """The attempt with the fewest problems."""
@@ -169,31 +176,30 @@ class Solver:
     def _attempt(self, goals: Sequence[Need], banned: frozenset[Record]) -> Attempt:
         attempt = self._base(banned).as_base()
         attempt.install(goals)
-        order = {record: index for index, record in enumerate(attempt.steps)}
-        for pair in dict.fromkeys(tuple(sorted(p, key=order.__getitem__)) for p in self._conflicts(attempt)):
-            earlier, later = pair
-            attempt.problems.append(Problem(attempt.steps[later], later, earlier))
+        for record, other in self._conflicts(attempt):
+            earlier, later = sorted((record, other), key=list(attempt.steps).index)
+            if (problem := Problem(attempt.steps[later], later, earlier)) not in attempt.problems:
+                attempt.problems.append(problem)
         return attempt
 
     def _conflicts(self, attempt: Attempt) -> Iterator[tuple[Record, Record]]:
         holders = {name: [record] for name, record in attempt.selected.items()}
         for record in attempt.steps:
             if record.fields.provides:
-                for name in self._provided(record):
+                for name in record.provisions:
                     holders.setdefault(name, []).append(record)
-        compare = self._universe.compare
         for record in attempt.steps:
             if record.fields.conflicts:
                 for name, clause in self._conflicts_of(record):
                     for other in holders.get(name, ()):
                         # Two packages that the chroot has are known to live together.
                         is_new = other is not record and (record.origin or other.origin)
-                        if is_new and other.meets(parse_clause(clause)[0], compare):
+                        if is_new and self._rules_out(clause, other):
                             yield record, other
 
 
 def _conflicts_by_name(record: Record) -> list[tuple[str, str]]:
-    return [(c.partition(" ")[0].partition("(")[0], c) for c in clauses(record.fields.conflicts)]
+    return [(c.partition("(")[0].strip().removesuffix(":any"), c) for c in clauses(record.fields.conflicts)]
 
 
 def _where(record: Record) -> str:

@@ -34,6 +34,9 @@ class Universe:
     def __init__(self, family: Family, offers: Sequence[Offer], installed: PackageSet) -> None:
         self.compare = functools.cache(COMPARE[family])
         self.offers = offers
+        # pacman, and apt from 3.1 on, leave a choice until all else is in, which often settles it.
+        apt = installed.by_name.get("apt")
+        self.choices_wait = family == "arch" or bool(apt and self.compare(apt.version, "3.1") >= 0)
         self._family = family
         self._installed = installed
         self._name = functools.cache(self._read_name)
@@ -81,16 +84,18 @@ class Universe:
     def _meeting(self, wanted: Relation) -> list[Record]:
         versions, providers, _ = self._name(wanted.name)
         if providers:
-            names = sorted({wanted.name, *providers}, key=lambda name: self._provider_key(name, wanted.name))
+            # Between equals, the older apt takes the one that it read last.
+            names = sorted({wanted.name, *providers}, reverse=not self.choices_wait)
+            names.sort(key=lambda name: self._provider_key(name, wanted.name))
             versions = tuple(record for name in names for record in self.versions(name))
         return [record for record in versions if record.meets(wanted, self.compare)]
 
-    def _provider_key(self, name: str, wanted: str) -> tuple[bool, bool, int, int, str]:
+    def _provider_key(self, name: str, wanted: str) -> tuple[bool, bool, int, int]:
         versions, _, rank = self._name(name)
         priority = _PROVIDER_ORDER.get(versions[0].fields.priority, 4) if versions else 4
         # On Arch, a package file is installed beforehand, and so stands in for whatever it provides.
         stands_in = self._family == "arch" and rank == FORCED
-        return not stands_in, name != wanted, -rank, priority, name
+        return not stands_in, name != wanted, -rank, priority
 
     def _read_name(self, name: str) -> _Name:
         """As apt does it: the best version is the only one, but a dependency can still ask for a newer."""

@@ -44,32 +44,30 @@ _ALTERNATIVES = {
     "ghc": "runhaskell haskell-compiler",
     r"libwx(base|gtk)[\d.]+.*-dev": "wx-config",
     "libhdf5-(openmpi|mpich)-dev": "h5pcc h5pfc",
-    "pkg-config|pkgconf": "pkg-config",
 }
 
 # A pattern of paths, and one of the packages whose install scripts make them.
 _MADE_ON_INSTALL = (
     (r"/usr/(include|lib|src)/.*cudnn.*", "nvidia-cudnn|libcudnn.*"),
-    (r"/usr/lib/cuda/(bin|include|lib64|nvvm)", "nvidia-cuda-toolkit"),
+    (r"/usr/lib/cuda/(bin|include|lib64)", "nvidia-cuda-toolkit"),
     (r"/usr/local/cuda(-\d+)?(/.*)?", r"cuda-toolkit-.*config-common|cuda-(nvcc|cudart)-\d.*"),
     (r"/opt/rocm(/.*)?", r"rocm-core[\d.]*"),
-    (r"/opt/intel/oneapi/[^/]+/latest(/.*)?", "intel-oneapi-.*"),
+    (r"/opt/intel/oneapi/([^/]+)/latest(/.*)?", "intel-oneapi-.*"),
     (r"/usr/lib/ccache(/.*)?", "ccache"),
     (r"/usr/lib/(distcc|icecc)(/.*)?", "distcc|icecc"),
-    (r"/usr/lib/locale/.*", "locales"),
+    (r"/usr/lib/locale(/.*)?", "locales"),
     (r"/usr/lib/cpp", "cpp"),
     (r"/usr/lib/jvm/default(-runtime)?(/.*)?", "java-runtime-common"),
-    (r"/usr/bin/gmake", "make"),
     (
         rf"/usr/(lib|include)/({_MULTIARCH}/)?(pkgconfig/)?(lib)?(c?blas|lapacke?|openblas|blis|f77blas)(64)?[-._].*",
         "lib(blas|lapack|openblas|blis|atlas|mkl).*",
     ),
     (rf"/usr/(lib|include)/({_MULTIARCH}/)?(pkgconfig/)?(lib)?mpi([-+./].*)?", "lib(openmpi|mpich)-dev"),
-    (rf"/usr/lib/{_MULTIARCH}/pkgconfig/hdf5.*", "libhdf5.*-dev"),
-    (rf"/usr/lib/{_MULTIARCH}/lib(cuda|nvidia-[\w-]+|nvcuvid)\.so.*", "nvidia-alternative"),
+    (rf"/usr/lib/({_MULTIARCH})/pkgconfig/hdf5.*", "libhdf5.*-dev"),
+    (rf"/usr/lib/({_MULTIARCH})/lib(cuda|nvidia-[\w-]+|nvcuvid)\.so.*", "nvidia-alternative"),
     (r"/usr/lib/(petsc|slepc)(/.*)?", "lib(petsc|slepc).*-dev"),
     (r"/usr/share/dict/words", "w(american|british).*"),
-    (r"/usr/share/info/dir|/usr/share/mime/.*", "install-info|texinfo|shared-mime-info"),
+    (r"/usr/share/mime(/.*)?", "shared-mime-info"),
 )
 _NEVER_LISTED = r"/(etc/(?!profile\.d/)|var/|tmp/|build/).*|.*/__pycache__(/.*)?"
 # A toolchain's versioned command never stands in for the plain one.
@@ -81,11 +79,12 @@ def made_on_install(path: str, packages: Iterable[str], *, debian: bool) -> Look
     directory, _, name = path.rpartition("/")
     if debian and directory == "/usr/bin":
         for pattern, commands in _ALTERNATIVES.items():
-            if name in commands.split() and (makers := _matching(pattern, packages)):
+            if f" {name} " in f" {commands} " and (makers := _matching(pattern, packages)):
                 return Lookup(Presence.PRESENT, makers)
+        return None
     for paths, pattern in _MADE_ON_INSTALL:
-        # The cheap test spares compiling most of the patterns.
-        if path.startswith(paths[:8].partition("(")[0]) and re.fullmatch(paths, path):
+        # The cheap test spares compiling the patterns, for most paths.
+        if path.startswith(paths.partition("(")[0]) and re.fullmatch(paths, path):
             makers = _matching(pattern, packages) if debian or not paths.startswith("/opt/") else ()
             if makers:
                 return Lookup(Presence.UNKNOWN, makers, f"{makers[0]} makes files there when it is installed")

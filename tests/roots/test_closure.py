@@ -25,7 +25,7 @@ def versions(root):
         ([Deb("a", depends="b:any, c (>= 1)"), Deb("b", depends="a"), Deb("c"), Deb("d")], "a", "a b c"),
         ([Deb("a"), Deb("b")], "a | b", "a"),
         ([Deb("a"), Deb("b")], "a (>> 1) | none | b", "b"),
-        ([Deb("a"), Deb("b"), Deb("c", depends="b")], "a | b, c", "b c"),
+        ([Deb("a"), Deb("b"), Deb("c", depends="b")], "c, a | b", "b c"),
         ([Deb("a", depends="none"), Deb("b")], "a | b", "b"),
         ([Deb("real"), Deb("a", provides="real")], "real", "real"),
         ([Deb("a", provides="v"), Deb("b", provides="v (= 13)")], "v (= 13)", "b"),
@@ -93,6 +93,13 @@ def test_a_chroots_packages_change_only_where_needed(tmp_path, wanted, expected)
     chroot = write_chroot(tmp_path / "chroot", old, f"deb file://{tmp_path} sid main\n")
     root = open_roots("debian", root=str(chroot)).for_build(wanting(wanted))
     assert (versions(root), root.unmet) == (expected, [])
+
+
+@pytest.mark.parametrize(("apt", "expected"), [("2.6.1", "a apt=2.6.1 b c"), ("3.2.0", "apt=3.2.0 b c")])
+def test_a_newer_apt_chooses_last(tmp_path, apt, expected):
+    write_suite(tmp_path, "sid", [Deb("a"), Deb("b"), Deb("c", depends="b")])
+    chroot = write_chroot(tmp_path / "chroot", [Deb("apt", apt)], f"deb file://{tmp_path} sid main\n")
+    assert versions(open_roots("debian", root=str(chroot)).for_build(wanting("a | b, c"))) == expected
 
 
 def test_a_hopeless_search_ends(tmp_path):
