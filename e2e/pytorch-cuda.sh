@@ -34,7 +34,8 @@ build python3 setup.py build --cmake-only >../configure.log 2>&1 || fail "see $w
 for option in USE_CUDA USE_CUDNN USE_NCCL; do
   grep -E "$option +: ON" ../configure.log || fail "$option is not on"
 done
-grep -E 'cuDNN version|Found NCCL' ../configure.log
+grep -E 'Found CUDNN|cuDNN version' ../configure.log
+grep 'Found NCCL' ../configure.log
 
 step "Compile one kernel"
 object=$(ninja_object build FillKernel.cu)

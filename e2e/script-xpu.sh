@@ -9,7 +9,7 @@ conda_prefix oneapi dpcpp_linux-64=2025.3
 tree=$(fresh_directory script-xpu)/saxpy
 copy_example saxpy "$tree"
 cd "$tree"
-chroot_apt "$ROOT" "$tree" install intel-ocloc
+chroot_apt "$ROOT" "$tree" install intel-ocloc libigc2
 pkgtools render --distro script --xpu 2025.3 --gpu-targets pvc
 
 oneapi=$WORK/oneapi

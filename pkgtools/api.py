@@ -1,4 +1,4 @@
-"""The functions of `pkgtools.__all__`. They print nothing, and raise PkgtoolsError where a command exits 2."""
+"""The functions of `pkgtools.__all__`. They print nothing, and raise PkgtoolsError for bad input."""
 
 import os
 from collections.abc import Iterable

@@ -1,5 +1,6 @@
 """The `pkgtools` command. Each subcommand is imported only when it is asked for."""
 
+import gc
 import sys
 
 import click
@@ -67,4 +68,6 @@ def cli() -> None:
 
 
 def main() -> None:
+    # The readers make many small objects and few cycles; the default would collect all the time.
+    gc.set_threshold(100_000)
     cli(prog_name="pkgtools")

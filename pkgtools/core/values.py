@@ -73,6 +73,8 @@ class Value:
     @property
     def masked(self) -> str:
         """The text with one HOLE for each unknown; offsets into it are what `slice` takes."""
+        if len(self.fragments) == 1 and isinstance(only := self.fragments[0], Text):
+            return only.text
         return "".join([f.text if isinstance(f, Text) else HOLE for f in self.fragments])
 
     @property

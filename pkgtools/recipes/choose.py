@@ -64,7 +64,8 @@ class Asked:
             )
         components = document.components if situation.distro == "script" else ()
         software = find_software(matrix, document.software) if document.software else None
-        limited = software.companion if software else {}
+        companions = software.companion if software else {}
+        limited = {name for key, companion in companions.items() for name in (key, *companion.aliases)}
         return Subject(
             software=document.software,
             version=self.version.upstream if self.version else None,
