@@ -52,7 +52,7 @@ def check_agreement(bases: Sequence[Base], installs: Mapping[Base, Collection[Pa
     return Report(tuple(findings), tuple(unchecked))
 
 
-def cuda_versions(base: Base) -> list[str]:
+def _cuda_versions(base: Base) -> list[str]:
     """The CUDA releases that a package is, is pinned to, or is named after."""
     relations = [*base.all_needs, *(provision for package in base.packages for provision in package.provides)]
     found = [relation.version for relation in relations if relation[:2] == ("cuda", "=")]
@@ -69,8 +69,12 @@ def cuda_versions(base: Base) -> list[str]:
 def _check_cuda(base: Base, below: Sequence[Base]) -> Iterator[Finding]:
     users: dict[str, list[str]] = {}
     for member in (base, *below):
-        for version in cuda_versions(member):
+        for version in _cuda_versions(member):
             users.setdefault(version, []).append(member.name)
+    for need in base.all_needs:
+        is_outside = not any(package.meets(need) for member in below for package in member.packages)
+        if is_outside and (named := re.search(r"-cuda(\d+\.\d+)", need.name)):
+            users.setdefault(named[1], []).append(need.name)
     if len(users) > 1:
         sides = "; ".join(f"CUDA {version} for {', '.join(names)}" for version, names in users.items())
         message = f"the build of {base.name} mixes CUDA releases: {sides}"

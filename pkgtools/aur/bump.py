@@ -1,13 +1,14 @@
 """Moving a PKGBUILD to a new pkgver, pkgrel or toolchain."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pkgtools.aur.checksums import DEFAULT_KIND, Checksums
 from pkgtools.aur.definitions import with_value
 from pkgtools.aur.draft import Draft, source_arrays
+from pkgtools.aur.rendered import Changes, by_path, follows_its_recipe, rerendered
 from pkgtools.aur.sources import Source
 from pkgtools.aur.srcinfo_file import SRCINFO, Section
 from pkgtools.core.download import Progress
@@ -20,10 +21,7 @@ from pkgtools.distros.arch.pkgbuild import UnknownValueError
 from pkgtools.distros.arch.schema import PKGBUILD
 from pkgtools.distros.arch.srcinfo import srcinfo_text
 from pkgtools.matrix.load import load_matrix
-from pkgtools.render.rerender import is_rendered, rerender
 from pkgtools.retarget.plan import plan_retarget
-
-Changes = dict[Path, FileChange]
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,7 @@ class Bump:
     new_version: str
     toolchain: str  # "CUDA 12.9", where it moves
     changes: tuple[FileChange, ...]
-    local_sources: tuple[
-        str, ...
-    ]  # a commit needs them too, since the checksums describe them as they are now
+    files: tuple[str, ...]  # what a commit takes: those that change, and those that the checksums describe
     srcinfo_is_fresh: bool
     warnings: tuple[str, ...]
 
@@ -63,16 +59,16 @@ def plan_bump(
     before = Draft(directory, read_bytes(path))
     moved = _with_version(before, pkg_version, None)
     is_new_release = moved.read().string("pkgver") != before.read().string("pkgver")
-    changes, toolchain, warnings = _retarget(directory, request)
+    retargeted, toolchain, warnings = _retarget(directory, request)
     has_wishes = request != Request() or pkg_version is not None
     if pkgrel is None and is_new_release:
         pkgrel = "1"
-    elif pkgrel is None and (changes or moved != before or not has_wishes):
+    elif pkgrel is None and (retargeted or moved != before or not has_wishes):
         pkgrel = _next_pkgrel(before)
 
-    rendered = is_rendered(directory)
-    if rendered:
-        changes = _by_path(rerender(directory, _for_arch(request), pkg_version=pkg_version, pkgrel=pkgrel))
+    rendered = follows_its_recipe(before)
+    wishes = (directory, _for_arch(request), retargeted, pkg_version, pkgrel)
+    changes = rerendered(*wishes) if rendered else retargeted
     draft = _with_version(_draft_of(changes, before), pkg_version, pkgrel)
     _check_rise(before, draft)
 
@@ -81,23 +77,22 @@ def plan_bump(
     draft = checksums.update(draft)
     if rendered and (sums := _sha256_by_url(draft)):
         # The recipe has to learn them too, or the next render would undo them.
-        again = rerender(
-            directory, _for_arch(request), pkg_version=pkg_version, pkgrel=pkgrel, checksums=sums
-        )
-        changes = _by_path(again)
+        changes = rerendered(*wishes, sums)
         draft = checksums.update(_with_version(_draft_of(changes, before), pkg_version, pkgrel))
-    warnings += checksums.warnings + (_cautions(before, draft) if is_new_release else [])
+    warnings += [*checksums.warnings, *_cautions(before, draft)]
 
     changes[path] = FileChange(path, before.content, draft.content)
     problem = _refresh_srcinfo(draft, changes)
+    written = {path: change for path, change in changes.items() if change.new != change.old}
+    names = [PKGBUILD, SRCINFO, *(str(path.relative_to(directory.resolve())) for path in written)]
     return Bump(
-        _version(before),
-        _version(draft),
-        toolchain,
-        tuple(change for change in changes.values() if change.new != change.old),
-        tuple(source.filename for source in _sources(draft) if source.is_local),
-        not problem,
-        tuple(warnings + [problem] * bool(problem)),
+        old_version=_version(before),
+        new_version=_version(draft),
+        toolchain=toolchain,
+        changes=tuple(written.values()),
+        files=tuple(dict.fromkeys(names + [s.filename for s in _sources(draft) if s.is_local])),
+        srcinfo_is_fresh=not problem,
+        warnings=(*warnings, *filter(None, [problem])),
     )
 
 
@@ -120,11 +115,11 @@ def _retarget(directory: Path, request: Request) -> tuple[Changes, str, list[str
         return {}, "", []
     retarget = plan_retarget(directory, _for_arch(request), load_matrix())
     warnings = [*retarget.warnings, *(f"{span.file}:{span.line}: {reason}" for span, reason in retarget.left)]
-    return _by_path(retarget.changes), " and ".join(f"{m.part} {m.new}" for m in retarget.moves), warnings
-
-
-def _by_path(changes: Iterable[FileChange]) -> Changes:
-    return {change.path.resolve(): change for change in changes}
+    return (
+        by_path(directory, retarget.changes),
+        " and ".join(f"{m.part} {m.new}" for m in retarget.moves),
+        warnings,
+    )
 
 
 def _draft_of(changes: Changes, before: Draft) -> Draft:
@@ -168,13 +163,16 @@ def _sha256_by_url(draft: Draft) -> Mapping[str, str]:
     }
 
 
-def _cautions(before: Draft, after: Draft) -> list[str]:
-    if after.read().has_function("pkgver"):
-        return ["this PKGBUILD has a pkgver() function, so the next build sets pkgver again"]
+def _cautions(before: Draft, after: Draft) -> Iterator[str]:
+    if (name := after.read().pkgbase) != before.read().pkgbase:
+        yield f"pkgbase is now {name}, which takes a repository of its own on the AUR"
+    if after.read().string("pkgver") == before.read().string("pkgver"):
+        return
     old, new = ({s.location for s in _sources(draft) if not s.is_local} for draft in (before, after))
-    if new and old == new:
-        return ["no source changed with the version; a commit or an address may be pinned in the PKGBUILD"]
-    return []
+    if after.read().has_function("pkgver"):
+        yield "this PKGBUILD has a pkgver() function, so the next build sets pkgver again"
+    elif new and old == new:
+        yield "no source changed with the version; a commit or an address may be pinned in the PKGBUILD"
 
 
 def _refresh_srcinfo(draft: Draft, changes: Changes) -> str:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from pkgtools.aur.history import AUR_BRANCH, History
 from pkgtools.aur.snapshot import SUBMODULE, Snapshot
 from pkgtools.aur.sources import Source
-from pkgtools.aur.srcinfo_file import SRCINFO, Section, Srcinfo
+from pkgtools.aur.srcinfo_file import MAX_BLOB_BYTES, SRCINFO, Section, Srcinfo
 from pkgtools.core.findings import Finding, Severity
 from pkgtools.core.values import Span
 from pkgtools.distros.arch.schema import PKGBUILD
 
-MAX_BLOB_BYTES = 256_000
 _MAX_LENGTHS = {"pkgname": 255, "pkgdesc": 255, "url": 8000, "source": 8000}
 _NAME = re.compile(r"[a-z0-9][a-z0-9.+_-]*")
 _ALLOWED_BELOW = {
@@ -64,7 +63,7 @@ def check_files(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def check_syntax(srcinfo: Srcinfo) -> Iterator[Finding]:
-    problems = [(line, f"the AUR cannot read this line: {message}") for line, message in srcinfo.problems]
+    problems = [(line, f"the AUR cannot read this: {message}") for line, message in srcinfo.problems]
     fields = {"pkgbase": srcinfo.base.name, "pkgname": srcinfo.packages}
     fields |= {key: srcinfo.base.get(key) for key in ("pkgver", "pkgrel", "arch")}
     if missing := [key for key, value in fields.items() if not value]:

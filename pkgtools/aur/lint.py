@@ -123,11 +123,11 @@ def _review_tip(review: _Review, files: Snapshot, folder: Path) -> Srcinfo | Non
             *hook.check_syntax(saved),
             *hook.check_metadata(saved, files),
         ]
-    if fresh:
-        found += recipe_checks.check_fresh(saved, fresh) if saved else ()
+    if fresh and fresh.packages:
+        found += recipe_checks.check_fresh(saved, fresh) if saved and saved.packages else ()
         found += [replace(f, span=Span(PKGBUILD, 0)) for f in hook.check_metadata(fresh, files)]
     review.add(found, files.commit)
-    return fresh or (saved if saved and saved.packages else None)
+    return next((srcinfo for srcinfo in (fresh, saved) if srcinfo and srcinfo.packages), None)
 
 
 def _review_history(review: _Review, git: Git, now: Snapshot, srcinfo: Srcinfo | None) -> None:

@@ -13,6 +13,7 @@ from pkgtools.core.values import Span
 from pkgtools.distros.arch.schema import parse_relation
 
 SRCINFO = ".SRCINFO"
+MAX_BLOB_BYTES = 256_000  # the AUR's limit for any file
 
 
 class SyntaxProblem(NamedTuple):
@@ -65,10 +66,11 @@ class Srcinfo:
 
 
 def parse(text: str) -> Srcinfo:
-    if re.search(
-        r"^[ \t]*packages[ \t]*=", text, re.MULTILINE
-    ):  # the library keeps its own list under that key
-        return Srcinfo(text, Section("", {}), (), (SyntaxProblem(0, "'packages' is no field"),))
+    if len(text) > MAX_BLOB_BYTES:
+        return _unreadable(text, f"it has over {MAX_BLOB_BYTES:,} bytes")
+    # The library keeps its own list under that key.
+    if re.search(r"^[ \t]*packages[ \t]*=", text, re.MULTILINE):
+        return _unreadable(text, "'packages' is no field")
     # The library's cost grows with the square of a run of blanks.
     fields, errors = parse_srcinfo(re.sub(r"[ \t]{200,}", " " * 200, text))
     problems = [
@@ -79,6 +81,10 @@ def parse(text: str) -> Srcinfo:
     ]
     packages = tuple(Section(name, get_merged_package(name, fields)) for name in fields["packages"])
     return Srcinfo(text, Section(fields.get("pkgbase", ""), fields), packages, tuple(problems))
+
+
+def _unreadable(text: str, reason: str) -> Srcinfo:
+    return Srcinfo(text, Section("", {}), (), (SyntaxProblem(0, reason),))
 
 
 def parse_valid(text: str, file: str) -> Srcinfo:

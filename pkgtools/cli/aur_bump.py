@@ -10,6 +10,7 @@ from pkgtools.cli.progress import ProgressLine
 from pkgtools.core.atomic import write_all
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.target import Request
+from pkgtools.distros.detect import package_folder
 from pkgtools.report.findings import printable
 
 
@@ -34,6 +35,7 @@ def command(
       pkgtools aur bump --pkg-version 2.9.1 --commit
       pkgtools aur bump nccl-cuda12.9 --gpu-targets 6.1,8.6
     """
+    directory = package_folder(directory)
     git = repository_for_commit(directory) if commit else None
     bump = plan_bump(directory, request, pkg_version=pkg_version, pkgrel=pkgrel, progress=ProgressLine())
     if git and not bump.srcinfo_is_fresh:
@@ -47,5 +49,5 @@ def command(
     names = [str(change.path.resolve().relative_to(directory.resolve())) for change in bump.changes]
     output.result(printable(f"{bump.old_version} -> {bump.new_version}: wrote {', '.join(sorted(names))}"))
     if git:
-        commit_files(git, [*names, *bump.local_sources], bump.subject)
+        commit_files(git, bump.files, bump.subject)
         output.result(printable(f"committed: {bump.subject}"))

@@ -10,6 +10,7 @@ from pkgtools.cli.progress import ProgressLine
 from pkgtools.cli.reports import show_report
 from pkgtools.cli.root_options import root_options
 from pkgtools.core.target import Request
+from pkgtools.distros.detect import package_folder
 from pkgtools.validate.at_hand import Validator
 from pkgtools.validate.session import Options
 
@@ -29,7 +30,7 @@ def command(directory: Path, options: Options, output_format: str) -> None:
       pkgtools aur lint nccl-cuda12.9 --root /var/lib/archbuild/extra-x86_64/root
     """
     validator = Validator(Request(distro="arch"), options, ProgressLine())
-    report = lint_aur(directory, validator)
+    report = lint_aur(package_folder(directory), validator)
     for warning in validator.warnings:
         output.warn(warning)
     show_report(report, output_format)

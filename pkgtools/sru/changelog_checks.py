@@ -30,8 +30,7 @@ def check_entry(entry: Entry, previous: Entry | None) -> Iterator[Finding]:
     except PkgtoolsError as problem:
         span = entry.distribution_span
         yield Finding("wrong-series", Severity.ERROR, span, entry.distribution, problem.message, problem.hint)
-    if previous:
-        yield from _check_version(entry, previous.version, series)
+    yield from _check_version(entry, previous.version if previous else None, series)
     if not closed_bugs(entry):
         near = _NEAR_REFERENCE.search(entry.changes)
         message = "the entry closes no Launchpad bug"
@@ -44,16 +43,18 @@ def check_entry(entry: Entry, previous: Entry | None) -> Iterator[Finding]:
         yield Finding("wrong-maintainer", Severity.ERROR, span, entry.maintainer, message, hint)
 
 
-def _check_version(entry: Entry, previous: str, series: Series | None) -> Iterator[Finding]:
+def _check_version(entry: Entry, previous: str | None, series: Series | None) -> Iterator[Finding]:
     version = entry.version
 
     def finding(severity: Severity, message: str, hint: str) -> Finding:
         return Finding("wrong-version", severity, entry.version_span, version, message, hint)
 
     try:
-        new, old = split_version(version), split_version(previous)
+        new, old = split_version(version), split_version(previous or version)
     except PkgtoolsError as problem:
         yield finding(Severity.ERROR, problem.message, problem.hint)
+        return
+    if previous is None:
         return
     usual = [next_version(previous, series, upload) for upload in Upload] if series else []
     hint = f"the usual version is {usual[0]}" if usual else "see: pkgtools sru version --help"

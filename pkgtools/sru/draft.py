@@ -36,7 +36,7 @@ class Draft:
     def apply(self, changes: Iterable[FileChange]) -> None:
         """Make changes that were worked out for the real tree."""
         for change in changes:
-            path = change.path.resolve()
+            path = inside(self.tree, str(change.path.absolute()))
             copy = inside(self.folder, str(path.relative_to(self.tree)))
             write_all([FileChange(copy, None, change.new, change.mode)])
             self._changes[path] = replace(self._changes.get(path, change), path=path, new=change.new)

@@ -106,7 +106,7 @@ def _review_bug_text(review: _Review, path: Path | None, changed: list[str]) -> 
     if path is None:
         review.skip("the bug text: found none, or several, beside the tree; name it with --bug-text")
         return
-    text, name = read_text(path), review.name(path)
+    text, name = read_text(path).replace("\r", "\n"), review.name(path)
     upstream = list(filter(outside.changes_the_source, changed))
     review.findings += bug_checks.check_sections(text, name)
     review.findings += bug_checks.check_marks(text, name)

@@ -116,28 +116,44 @@ def test_a_version_that_was_changed_by_hand_gets_its_checksum(bump, server, tmp_
     assert sha256("tool-2.0.tar") in (folder / ".SRCINFO").read_text()
 
 
-def test_a_rendered_package_still_agrees_with_its_recipe(bump, pkgtools, server, tmp_path):
+@pytest.fixture
+def rendered(pkgtools, server, tmp_path):
     recipe = (REPOSITORY / "examples/saxpy/pkgtools.toml").read_text().replace('"1.0.0"', '"1.0"')
     recipe += f'\n[source]\nurl = "{server.url}/tool-{{version}}.tar"\n'
     folder = write_tree(tmp_path / "saxpy", {"pkgtools.toml": recipe})
-    render = ("render", "--recipe", folder / "pkgtools.toml", "-o", folder)
-    assert pkgtools(*render, "--distro", "arch", "--cuda", "13.4").exit_code == 0
-    steps = [
-        ((), "1.0", "2"),
-        (("--cuda", "12.9"), "1.0", "3"),
-        (("--pkg-version", "2.0", "--gpu-targets", "6.1"), "2.0", "1"),
-        (("edit",), "2.0", "2"),
-    ]
+    assert render(pkgtools, folder, "--distro", "arch", "--cuda", "13.4") == 0
+    return folder
+
+
+def render(pkgtools, folder, *arguments):
+    return pkgtools("render", "--recipe", folder / "pkgtools.toml", "-o", folder, *arguments).exit_code
+
+
+def test_a_rendered_package_still_agrees_with_its_recipe(bump, pkgtools, rendered):
+    steps = [("", "1.0", 2), ("--cuda 12.9", "1.0", 3), ("--pkg-version 2.0 --gpu-targets 6.1", "2.0", 1)]
     for arguments, pkgver, pkgrel in steps:
-        if arguments == ("edit",):
-            edit(folder, "\npkgdesc=", "\n# mine\npkgdesc=")
-        bump(folder, *(word for word in arguments if word != "edit"))
-        srcinfo = (folder / ".SRCINFO").read_text()
+        renamed = "pkgbase is now saxpy-cuda12.9" in bump(rendered, *arguments.split()).stderr
+        assert renamed == ("--cuda" in arguments)
+        srcinfo = (rendered / ".SRCINFO").read_text()
         assert f"\tpkgver = {pkgver}\n\tpkgrel = {pkgrel}\n" in srcinfo
         assert sha256(f"tool-{pkgver}.tar") in srcinfo
-        assert pkgtools(*render, "--check").exit_code == 0
+        assert render(pkgtools, rendered, "--check") == 0
     assert "depends = cuda-12.9" in srcinfo
-    assert "# mine" in (folder / "PKGBUILD").read_text()
+
+
+def test_a_maintainers_own_lines_in_a_rendered_file_move_too(bump, pkgtools, rendered):
+    edit(rendered, "\npkgdesc=", "\ncheckdepends=('cuda=13.4')\npkgdesc=")
+    bump(rendered, "--cuda", "12.9", "--pkg-version", "2.0")
+    srcinfo = (rendered / ".SRCINFO").read_text()
+    assert "13.4" not in srcinfo
+    assert sha256("tool-2.0.tar") in srcinfo
+    assert render(pkgtools, rendered, "--check") == 0
+
+
+def test_an_edited_block_is_kept(bump, rendered):
+    bump(edit(rendered, "  export CUDA_HOME", "  export MINE=1 CUDA_HOME"), "--pkg-version", "2.0")
+    assert "MINE=1" in (rendered / "PKGBUILD").read_text()
+    assert sha256("tool-2.0.tar") in (rendered / ".SRCINFO").read_text()
 
 
 def test_layout_and_skips_are_kept(bump, server, tmp_path):

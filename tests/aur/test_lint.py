@@ -87,6 +87,12 @@ def test_faults_of_the_srcinfo(lint, folder, old, new, rule):
     assert rule in findings(lint(edit(folder, old, new, ".SRCINFO")))
 
 
+def test_a_huge_srcinfo_is_refused_unread(lint, folder):
+    depends = "".join(f"\tdepends = p{number}\n" for number in range(150_000))
+    edit(folder, "\tpkgrel = 1\n", f"\tpkgrel = 1\n{depends}", ".SRCINFO")
+    assert set(findings(lint(folder))) == {"large-file", "invalid-srcinfo"}
+
+
 def test_an_old_makepkgs_comments_and_blank_lines_are_not_stale(lint, folder):
     edit(folder, "pkgbase", "# Generated\npkgbase", ".SRCINFO")
     assert findings(lint(edit(folder, "\n", "\r\n\n", ".SRCINFO"))) == {}

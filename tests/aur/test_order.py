@@ -149,6 +149,15 @@ def test_a_chain_that_disagrees_on_cuda(order, tmp_path):
     assert result.exit_code == 1
     assert all(word in message for word in ("app", "12.9", "nccl-cuda12.8", "CUDA 12.8"))
     assert order(package(tmp_path, "apart", "depends=(cuda=12.9)"), old).exit_code == 0
+    assert "cuda-mismatch" in findings(order(package(tmp_path, "app", "depends=(cuda=12.9 nccl-cuda12.8)")))
+
+
+def test_targets_that_the_chains_toolkit_lacks(order, tmp_path):
+    app = package(tmp_path, "app", "depends=(cuda)", functions=building_with("export CUDAARCHS='61;86'"))
+    finding = findings(order(app, package(tmp_path, "cuda-13.0", "provides=(cuda=13.0)")))[
+        "gpu-target-mismatch"
+    ]
+    assert (finding["severity"], finding["subject"]) == ("error", "sm_61")
 
 
 def test_a_chain_that_disagrees_on_gpu_targets(order, chain):

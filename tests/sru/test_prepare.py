@@ -18,7 +18,7 @@ from tests.sru.trees import (
     make_orig,
     rules_of,
 )
-from tests.support import call, needs, write_tree
+from tests.support import REPOSITORY, call, needs, write_tree
 
 pytestmark = needs("diff")
 MOVE = ("--suite", "resolute", "--rocm", "7.2", "--bug", "2161163")
@@ -187,6 +187,24 @@ def test_a_native_package(prepare, tmp_path):
     ours = undated((tmp_path / "tool_2.0ubuntu0.1.debdiff").read_text())
     assert ours == real_debdiff(tmp_path, "tool", "2.0", "2.0ubuntu0.1")
     assert "real work with tool on the GPU" in bug_text(tmp_path)
+
+
+@needs("dpkg-source", "debdiff")
+@pytest.mark.parametrize("version", ["1.0.0", "1.0.0-1"])
+def test_a_tree_with_its_own_recipe(prepare, pkgtools, tmp_path, version):
+    tree = shutil.copytree(REPOSITORY / "examples/saxpy", tmp_path / "saxpy")
+    edit(tree, "[options]", 'suite = "resolute"\nrocm = "7.1"\n\n[options]', "pkgtools.toml")
+    render = ("render", "--recipe", tree / "pkgtools.toml", "-o", tree)
+    assert pkgtools(*render, "--pkg-version", version).exit_code == 0
+    make_orig(tree, "saxpy-rocm_1.0.0")
+    build_source(tree)
+    prepare(tree)
+    build_source(tree)
+    assert 'rocm = "7.2"' in (tree / "pkgtools.toml").read_text()
+    assert pkgtools(*render, "--check").exit_code == 0
+    ours = undated((tmp_path / f"saxpy-rocm_{version}ubuntu0.1.debdiff").read_text())
+    assert ours == real_debdiff(tmp_path, "saxpy-rocm", version, f"{version}ubuntu0.1")
+    assert rules_of(pkgtools("sru", "lint", tree, "--format", "json")) == [("leftover-mark", "error")]
 
 
 def test_several_packages_in_upload_order(prepare, pkgtools, tmp_path):
