@@ -3,9 +3,8 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
-
-from pkgtools.core.process import run
 
 _NAME_AND_ADDRESS = re.compile(r"\s*([^<>]*?)\s*<([^<>\s]+)>\s*")
 
@@ -27,5 +26,8 @@ def _git_user(directory: Path) -> dict[str, str]:
     if not shutil.which("git"):
         return {}
     folder = next(path for path in (directory.absolute(), *directory.absolute().parents) if path.is_dir())
-    answer = run(["git", "config", "--get-regexp", r"^user\.(name|email)$"], cwd=folder, check=False)
-    return {key: value for key, _, value in (line.partition(" ") for line in answer.text.splitlines())}
+    # Not through core.process: importing sh would add a fifth to the time of a render.
+    command = ["git", "config", "--get-regexp", r"^user\.(name|email)$"]
+    answer = subprocess.run(command, cwd=folder, capture_output=True, check=False).stdout
+    lines = answer.decode(errors="replace").splitlines()
+    return {key: value for key, _, value in (line.partition(" ") for line in lines)}

@@ -1,5 +1,6 @@
 """Jinja, with one quoting filter for each language that users' text goes into."""
 
+import contextlib
 import re
 import textwrap
 from functools import cache
@@ -7,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 
+from pkgtools import __version__
 from pkgtools.recipes.placeholders import JOBS, MULTIARCH, TOOLKIT
 
 # Stand for PKGBUILD variables inside a quoted word.
@@ -33,7 +36,9 @@ def shell_command(command: str) -> str:
     """A recipe's command for bash. As in make, a `cd` ends with the command."""
     text = _continued(command, "    ").translate(str.maketrans(_SHELL_VARIABLES))
     # errexit ignores a failure in the middle of a && b, but not that of a whole subshell.
-    return f"({text})" if re.search(r"\bcd\b|&&", command) and "#" not in text.replace("##", "") else text
+    if not re.search(r"\bcd\b|&&", command):
+        return text
+    return f"( {text}\n  )" if re.search(r"\s#", text) else f"( {text} )"
 
 
 def make_text(text: str) -> str:
@@ -83,6 +88,26 @@ def templates_directory() -> Path:
     return package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
 
 
+class _OptionalCache(jinja2.FileSystemBytecodeCache):
+    """A full disk or a damaged entry only costs the time to compile again."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling is half of a render's time. Jinja keeps the result in a private temporary folder."""
+    try:
+        return _OptionalCache(pattern=f"pkgtools-{__version__}-{jinja2.__version__}-%s.cache")
+    except (OSError, RuntimeError):
+        return None
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -92,6 +117,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,
+        bytecode_cache=_compiled_templates(),
         # Bash's ${#array[@]} would open an ordinary comment.
         comment_start_string="{##",
         comment_end_string="##}",
