@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from pkgtools.core.errors import PkgtoolsError
 from pkgtools.roots import store
 from pkgtools.roots.records import ESSENTIAL, Fields, provisions_of
 
@@ -17,7 +18,12 @@ def write_catalog(path: Path, packages: Iterable[Fields]) -> None:
     providers: dict[str, list[str]] = {}
     essential = set()
     for fields in packages:
-        versions.setdefault(fields.name, []).append("\n".join(fields))
+        text = "\n".join(fields)
+        if text.count("\n") >= len(fields) or "\f" in text:
+            raise PkgtoolsError(
+                f"the index entry of {fields.name!r} is damaged", hint="index the repository again"
+            )
+        versions.setdefault(fields.name, []).append(text)
         for name in provisions_of(fields):
             providers.setdefault(name, []).append(fields.name)
         if fields.priority == ESSENTIAL:

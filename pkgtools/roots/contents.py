@@ -1,7 +1,7 @@
 """Which package holds which path: millions of `PATH SECTION/PACKAGE,...` lines, searched on disk.
 
 The lines are kept as sorted runs of compressed blocks. A sorted file, such as Debian's, is one run;
-any other becomes a few, and so needs no sort on disk.
+any other becomes several, and so needs no sort on disk.
 """
 
 import bisect
@@ -16,7 +16,7 @@ import zstandard
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.roots import store
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 2 << 20
 _BLOCK_LINES = 400
 _SCHEMA = """
 CREATE TABLE runs (id INTEGER PRIMARY KEY, first BLOB, last BLOB);
@@ -72,6 +72,9 @@ class _Run:
         self._last = last
         self._block = functools.lru_cache(maxsize=128)(self._read_block)
         self._recent = 0  # the block of the last search, where the next one often ends too
+
+    def has(self, prefix: bytes) -> bool:
+        return self._first.startswith(prefix) or any(self.starting_with(prefix))
 
     def starting_with(self, prefix: bytes, start: bytes = b"") -> Iterator[bytes]:
         """The lines with this prefix, from `start` on."""
@@ -172,7 +175,7 @@ class Contents:
             for part in directory.split("/")[1:]:
                 here += f"/{part}"
                 if here not in known:
-                    known[here] = [run for run in runs if any(run.starting_with(_prefix(here)))]
+                    known[here] = [run for run in runs if run.has(_prefix(here))]
                 if not (runs := known[here]):
                     return []
         return known[directory]

@@ -90,7 +90,7 @@ class Installed:
         self.arch = next((s.get("Architecture") for s in stanzas if s["Package"] == "dpkg"), None)
         for stanza in stanzas:
             arch = stanza.get("Architecture", "all")
-            state = stanza.get("Status", "installed").strip().rpartition(" ")[2]
+            state = stanza.get("Status", "installed").rpartition(" ")[2]
             if state in _CONFIGURED and arch in ("all", self.arch or arch):
                 record = Record(records.debian_fields({"Version": "0", **stanza}))
                 self._list_files[record.name] = (f"{record.name}.list", f"{record.name}:{arch}.list")

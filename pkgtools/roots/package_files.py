@@ -71,7 +71,7 @@ def _read_deb(path: Path) -> tuple[Fields, str]:
     stanza = next(records.stanzas(control), {})
     if "Package" not in stanza or "Version" not in stanza:
         raise _not_a_package(path)
-    return records.debian_fields(stanza), stanza.get("Architecture", "all").strip()
+    return records.debian_fields(stanza), stanza.get("Architecture", "all")
 
 
 def _read_pacman_package(path: Path) -> tuple[Fields, str]:

@@ -114,7 +114,9 @@ def format_clause(alternatives: Iterable[Relation]) -> str:
 
 def stanzas(text: str) -> Iterator[dict[str, str]]:
     """The fields that matter here, from each paragraph of a Packages, status or control file."""
-    for paragraph in text.replace("\r\n", "\n").split("\n\n"):
+    if "\r" in text or " \n" in text or "\t\n" in text:
+        text = "\n".join(line.rstrip() for line in text.split("\n"))
+    for paragraph in text.split("\n\n"):
         if paragraph.strip():
             yield dict(_CONTROL_FIELD.findall("\n" + paragraph))
 
@@ -122,20 +124,20 @@ def stanzas(text: str) -> Iterator[dict[str, str]]:
 def debian_fields(stanza: dict[str, str], *, with_file: bool = False) -> Fields:
     get = stanza.get
     return Fields(
-        stanza["Package"].strip(),
-        stanza["Version"].strip(),
+        stanza["Package"],
+        stanza["Version"],
         get("Source", "").partition(" ")[0],
         _joined(get("Pre-Depends"), get("Depends")),
         _joined(get("Provides")),
         _joined(get("Conflicts"), get("Breaks")),
-        ESSENTIAL if get("Essential", "").strip() == "yes" else get("Priority", "").strip(),
+        ESSENTIAL if get("Essential") == "yes" else get("Priority", ""),
         " ".join((get("Filename", ""), get("Size", "0"), get("SHA256", "-"))) if with_file else "",
     )
 
 
 def desc_blocks(text: str) -> dict[str, list[str]]:
     """The %KEY% blocks of a pacman database entry."""
-    blocks = (block.strip("\n").split("\n") for block in text.split("\n\n"))
+    blocks = (block.strip("\n").split("\n") for block in text.replace("\r\n", "\n").split("\n\n"))
     return {lines[0].strip("%"): lines[1:] for lines in blocks}
 
 
@@ -157,6 +159,6 @@ def pacman_fields(blocks: dict[str, list[str]]) -> Fields:
 def _joined(first: str | None, second: str | None = None) -> str:
     """Relations on one line, with exactly ", " between them."""
     text = f"{first}, {second}" if first and second else first or second or ""
-    if text.count(",") == text.count(", ") and text.isprintable() and not text.endswith(" "):
+    if text.count(",") == text.count(", ") and text.isprintable():
         return text
     return ", ".join(clause for part in text.split(",") if (clause := " ".join(part.split())))

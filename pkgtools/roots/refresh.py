@@ -96,9 +96,7 @@ def _is_fresh(url: str, state_file: Path, state: State) -> bool:
     except OSError:
         return False
     # A small archive on this machine is one that its owner is changing, and costs little to ask.
-    if url.startswith("file:") or (is_local(url) and "catalog" in state and size < _HAND_MADE_BYTES):
-        return False
-    if is_local(url) and "catalog" not in state:
+    if url.startswith("file:") or (is_local(url) and size < _HAND_MADE_BYTES):
         return False
     now = time.time()
     return 0 <= now - checked < FRESH_SECONDS and not checked < state.get("expires", 0) < now

@@ -60,7 +60,7 @@ def _open_package(source: Source, settings: Settings, fields: Fields) -> Tree | 
     from pkgtools.roots.package_files import deb_data
     from pkgtools.roots.tarball import TarTree
 
-    name, size, sha256 = (word.strip() for word in fields.file.rsplit(" ", 2))
+    name, size, sha256 = fields.file.rsplit(" ", 2)
     url = f"{source.url}/{name.removeprefix('./')}"
     path = local_path(url)
     if path is None and size.isdecimal() and int(size) > MAX_PACKAGE_BYTES:

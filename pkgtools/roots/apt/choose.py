@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -69,56 +69,48 @@ class _Choice:
             offers = list(self._suites_own())
         if offers and self._wanted != self._suite:
             offers.append(self._offer(self._open_suite(self._wanted)))
-        has_archive = bool(offers)
+        overlays = list(self._overlays())
+        if stack := self._settings.stack:
+            if offers:
+                overlays += self._stack(stack, offers + overlays)
+            else:
+                self._settings.warn("the chroot names no archive, so it is judged with its own toolchain")
+        return offers + overlays
+
+    def _overlays(self) -> Iterator[Offer]:
         files: list[Path] = []
         for overlay in self._settings.overlays:
             if found := _package_files(overlay):
                 files += found
             else:
                 place = os.path.abspath(overlay) if os.path.isdir(overlay) else overlay
-                offers.append(Offer(self._open_overlay(place), at_rank(NORMAL), what_if=True))
+                yield Offer(self._open_overlay(place), at_rank(NORMAL), what_if=True)
         if files:
             from pkgtools.roots.package_files import open_package_files
 
-            offers.append(
-                Offer(open_package_files(files, "debian", self._settings), at_rank(FORCED), what_if=True)
-            )
-        if self._settings.stack and has_archive:
-            offers += self._stack(self._settings.stack, offers)
-        elif self._settings.stack:
-            self._settings.warn("the chroot names no archive, so it is judged with the toolchain that it has")
-        return offers
+            yield Offer(open_package_files(files, "debian", self._settings), at_rank(FORCED), what_if=True)
 
     def _chroots_own(self) -> Iterator[Offer]:
-        if self._chroots_suite and self._suite not in (
-            self._chroots_suite,
-            self._own_main and self._own_main.suite,
-        ):
-            self._settings.warn(
-                f"the chroot is {self._chroots_suite}, not {self._suite}; its own sources are used"
-            )
-        main = self._own_main
-        merged: dict[str, Source] = {}
-        for source in self._own:
-            if (
-                self._mirror
-                and main
-                and (source.url == main.url or source.suite.startswith(f"{main.suite}-"))
-            ):
-                source = self._mirror._replace(suite=source.suite)
-            earlier = merged.get(source.directory)
-            components = dict.fromkeys((*(earlier.components if earlier else ()), *source.components))
-            merged[source.directory] = source._replace(components=tuple(components))
-        for source in merged.values():
+        main, suite = self._own_main, self._chroots_suite
+        if suite and self._suite not in (suite, main and main.suite):
+            self._settings.warn(f"the chroot is {suite}, not {self._suite}; its own sources are used")
+        for source in _merged(map(self._at_mirror, self._own)):
             repository = self._open(source)
-            if main and source.suite == main.suite and source.url == (self._mirror or main).url:
+            if main and source.directory == self._at_mirror(main).directory:
                 repository = self._with_contents(repository or self._open_suite(source.suite), source)
             if repository:
                 yield self._offer(repository)
-            elif source.keys_from:
+            elif source.keys_from:  # and not a pocket that --mirror happens to lack
                 raise _missing(source, "check the chroot's apt sources, or give --mirror")
         if self._mirror and not main:
             yield from self._suites_own()
+
+    def _at_mirror(self, source: Source) -> Source:
+        """--mirror stands in for the distribution's own archives, and not for third parties."""
+        main = self._own_main
+        if self._mirror and main and (source.url == main.url or source.suite.startswith(f"{main.suite}-")):
+            return self._mirror._replace(suite=source.suite)
+        return source
 
     def _suites_own(self) -> Iterator[Offer]:
         archive = self._archive()
@@ -137,9 +129,11 @@ class _Choice:
     def _stack(self, stack: Stack, others: list[Offer]) -> list[Offer]:
         """Just the stack's own sources are preferred; the rest of its origins is taken only where needed."""
 
+        named = {floor.name for floor in stack.packages if floor.operator}
+
         def rank(fields: Fields) -> int:
             source = fields.source or fields.name
-            is_its_own = any(fnmatchcase(source, pattern) for pattern in stack.sources)
+            is_its_own = fields.name in named or any(fnmatchcase(source, glob) for glob in stack.sources)
             return NORMAL if is_its_own else ONLY_IF_NEEDED
 
         ranks: Callable[[Fields], int] = rank if stack.sources else at_rank(PREFERRED)
@@ -229,6 +223,16 @@ class _MissingSuiteError(PkgtoolsError):
 
 def _missing(source: Source, hint: str) -> PkgtoolsError:
     return _MissingSuiteError(f"there is no Release file in {without_password(source.directory)}", hint=hint)
+
+
+def _merged(sources: Iterable[Source]) -> Iterable[Source]:
+    """One source for each suite, whose components may be spread over several lines."""
+    merged: dict[str, Source] = {}
+    for source in sources:
+        earlier = merged.get(source.directory, source)
+        components = tuple(dict.fromkeys((*earlier.components, *source.components)))
+        merged[source.directory] = source._replace(components=components)
+    return merged.values()
 
 
 def _as_source(text: str, option: str) -> Source:

@@ -51,7 +51,7 @@ class Release:
     def expires(self) -> float:
         """Valid-Until in seconds since 1970; 0 if there is none."""
         moment = parsedate_tz(self._fields.get("valid-until", ""))
-        return mktime_tz(moment) if moment else 0
+        return mktime_tz(moment) if moment and 1970 <= moment[0] <= 9999 else 0
 
     @property
     def architectures(self) -> list[str]:

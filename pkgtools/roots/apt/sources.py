@@ -39,7 +39,7 @@ def parse_line(line: str) -> Source:
     match = re.fullmatch(_LINE, line.strip())
     if match is None:
         raise PkgtoolsError(f"'{line}' is not an apt source", hint="write it as: deb URL SUITE COMPONENT...")
-    options = dict(option.partition("=")[::2] for option in (match[1] or "").split())
+    options = dict(option.partition("=")[::2] for option in (match[1] or "").replace('"', "").split())
     return Source(
         match[2].rstrip("/"),
         match[3] or "",

@@ -123,13 +123,13 @@ class Update:
     def _packages(self, release: Release, indices: list[str], with_file: bool) -> Iterator[records.Fields]:
         for index in indices:
             with self._open(release, index) as stream:
-                for stanza in _stanzas(stream):
+                for stanza in _stanzas(stream, f"{self._where}/{index}"):
                     if "Package" not in stanza or "Version" not in stanza:
                         raise PkgtoolsError(
                             f"{self._where}/{index} is damaged: an entry has no name or no version",
                             hint="index the repository again, or try another mirror",
                         )
-                    if stanza.get("Architecture", "all").strip() in (self._settings.arch, "all"):
+                    if stanza.get("Architecture", "all") in (self._settings.arch, "all"):
                         yield records.debian_fields(stanza, with_file=with_file)
 
     def _index_contents(self, release: Release, index: str) -> str:
@@ -204,9 +204,11 @@ def _is_one_of(path: Path, forms: list[Entry], algorithm: str) -> bool:
     return any(found == (entry.size, entry.digest) for entry in forms)
 
 
-def _stanzas(stream: IO[bytes]) -> Iterator[dict[str, str]]:
-    while start := stream.read(_BATCH_BYTES):
-        batch = [start, stream.readline()]
-        while (line := stream.readline()).strip():  # to the end of the paragraph
-            batch.append(line)
-        yield from records.stanzas(b"".join(batch).decode("utf-8-sig", "replace"))
+def _stanzas(stream: IO[bytes], name: str) -> Iterator[dict[str, str]]:
+    unfinished = b""
+    while data := stream.read(_BATCH_BYTES):
+        whole, _, unfinished = (unfinished + data).replace(b"\r\n", b"\n").rpartition(b"\n\n")
+        if len(unfinished) > _BATCH_BYTES:
+            raise PkgtoolsError(f"{name} is not a Packages file", hint="try another mirror")
+        yield from records.stanzas(whole.decode("utf-8-sig", "replace"))
+    yield from records.stanzas(unfinished.decode("utf-8-sig", "replace"))
