@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pkgtools.core import process
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.distros.arch.pkgbuild import pkgbuild_path
+from pkgtools.core.packaging import Certainty
+from pkgtools.distros.arch.pkgbuild import pkgbuild_path, read_pkgbuild
 from pkgtools.distros.arch.schema import DEFAULT_ARCH
 
 TIME_LIMIT = 300  # seconds
@@ -27,10 +28,12 @@ def printsrcinfo(directory: Path, arch: str = DEFAULT_ARCH) -> str:
     Bytes that are not UTF-8 come back as surrogate escapes.
     """
     path = pkgbuild_path(directory)
+    _refuse_downloads(directory, arch)
     makepkg = _program("makepkg", "install pacman (on Debian and Ubuntu: makepkg)")
     sandbox = [_program("bwrap", "install bubblewrap"), *_sandbox_options(path, arch)]
     done = process.run([*sandbox, "--", makepkg, "--printsrcinfo"], check=False, timeout=TIME_LIMIT)
-    messages = done.stderr.strip()[-4000:].replace(f"{_INSIDE}/", "")
+    lines = (line for line in done.stderr.splitlines() if not line.startswith("==> WARNING: "))
+    messages = "\n".join(lines).strip()[-4000:].replace(f"{_INSIDE}/", "")
     if done.status and messages.startswith("bwrap:"):
         raise PkgtoolsError(
             "the sandbox could not be set up",
@@ -42,9 +45,23 @@ def printsrcinfo(directory: Path, arch: str = DEFAULT_ARCH) -> str:
         raise PkgtoolsError(
             "makepkg failed" if done.status else "the PKGBUILD met an error, so the result may be wrong",
             detail=messages,
-            hint="the sandbox has no network and cannot write; install what is missing, or write the value out",
+            hint="the sandbox is offline and read-only; install what is missing, or write the value out",
         )
     return done.stdout.decode(errors="surrogateescape")
+
+
+def _refuse_downloads(directory: Path, arch: str) -> None:
+    """Offline, `$(curl -s ...)` is empty without a word, and makepkg would print that as the value."""
+    try:
+        commands = read_pkgbuild(directory, arch).shell.record.commands
+    except PkgtoolsError:
+        return  # makepkg says what is wrong, or copes
+    for command in commands:
+        if command.words[0].masked in ("curl", "wget") and command.certainty is Certainty.ALWAYS:
+            raise PkgtoolsError(
+                f"{command.span.file}:{command.span.line}: this needs the network, and the sandbox has none",
+                hint="write the value out, or run makepkg yourself if you trust the PKGBUILD",
+            )
 
 
 def _program(name: str, hint: str) -> str:
@@ -62,6 +79,9 @@ def _sandbox_options(pkgbuild: Path, arch: str) -> list[str]:
             options += ["--symlink", os.readlink(path), path]
         else:
             options += ["--ro-bind-try", path, path]
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    if home.is_dir() and any(Path(path) in home.parents for path in _SYSTEM):
+        options += ["--tmpfs", str(home)]
     options += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc", "--tmpfs", "/tmp"]
     options += ["--ro-bind", str(pkgbuild.parent.resolve()), _INSIDE, "--chdir", _INSIDE, "--remount-ro", "/"]
     variables = {

@@ -98,6 +98,7 @@ class Generator:
         def body():
             return self.some(lambda: self.statement(depth + 1), 2, "; ")
 
+        leave = self.pick("break", "continue")
         plain = (
             lambda: f"p {self.words()}",
             lambda: f"{self.pick('x', 'y')}{self.pick('=', '+=')}{self.word()}",
@@ -107,19 +108,18 @@ class Generator:
         nested = (
             lambda: f"if {self.condition()}; then {body()}; else {body()}; fi",
             lambda: f"{self.condition()} {self.pick('&&', '||')} {{ {body()}; }}",
-            lambda: (
-                f"for i in {self.words()}; do {body()}; {self.condition()} && {self.pick('break', 'continue')}; y=$i; done"
-            ),
+            lambda: f"for i in {self.words()}; do {body()}; {self.condition()} && {leave}; y=$i; done",
             lambda: f"case $x in {self.pattern()}) {body()};; *) {body()};; esac",
             lambda: (
-                f"f{depth}() {{ local y=l; {self.condition()} && return; {body()}; }}; f{depth} {self.words()}"
+                f"f{depth}() {{ local y; {self.condition()} && return; {body()}; }}; f{depth} {self.words()}"
             ),
             lambda: f"( {body()} )",
         )
         return self.pick(*plain, *(nested if depth < 2 else ()))
 
     def script(self):
-        setup = f"x='{self.text()} {self.text()}'; y={self.text()}; e=; n=3; z=(); a=({self.text()} '' 'b a'); set -- a.b 'c d'"
+        setup = f"x='{self.text()} {self.text()}'; y={self.text()}; e=; n=3; z=()"
+        setup += f"; a=({self.text()} '' 'b a'); set -- a.b 'c d'"
         return f"{setup}\n{self.some(self.statement, 4, chr(10))}\n"
 
     def regex(self):

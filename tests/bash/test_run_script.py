@@ -57,11 +57,13 @@ def test_how_each_command_is_reached():
         if asked; then perhaps; fi
         grep -q x y && guarded
         if false; then never; fi
+        probe && exit 1
+        afterwards
         [[ -x /opt/tool ]] || return 0
         """)
     )
     summary = {name: (c.tolerant, c.condition, c.certainty.value) for name, c in commands.items()}
-    assert summary["plain"] == summary["required"] == (False, False, "always")
+    assert summary["plain"] == summary["required"] == summary["afterwards"] == (False, False, "always")
     assert summary["optional"] == (True, False, "always")
     assert summary["asked"] == summary["grep"] == (False, True, "always")
     assert summary["perhaps"] == summary["guarded"] == (False, False, "maybe")

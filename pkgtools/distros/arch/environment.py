@@ -1,6 +1,5 @@
 """The shell in which makepkg reads a PKGBUILD."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,23 +7,25 @@ from pathlib import Path
 from pkgtools.core.root import Root
 from pkgtools.core.values import Value
 from pkgtools.syntax.bash.files import FOLDER, Files
-from pkgtools.syntax.bash.shell import Shell
+from pkgtools.syntax.bash.shell import Program, Shell
 from pkgtools.syntax.bash.state import first_unknown, scalar, spread_in
 
 _Result = tuple[Value, int | None] | None
 
 # What makepkg, makepkg.conf or any login sets. All else counts as unset, as it is in a clean chroot.
-_FROM_THE_MACHINE = re.compile(
-    r"CHOST|(?:DEBUG_)?(?:C|CPP|CXX|F|FC|LD|LTO|RUST|MAKE|D)FLAGS|NPROC|DLAGENTS|VCSCLIENTS|BUILDENV|OPTIONS"
-    r"|INTEGRITY_CHECK|STRIP_\w+|(?:MAN|DOC|LIB)_DIRS|PURGE_TARGETS|DBGSRCDIR|COMPRESS[A-Z0-9]+|(?:PKG|SRC)EXT"
-    r"|(?:PKG|SRC|SRCPKG|LOG)DEST|BUILD(?:DIR|FILE|SCRIPT|TOOL|TOOLVER)|PACKAGER|GPGKEY|PACMAN(?:_\w+)?"
-    r"|MAKEPKG_\w+|LIBMAKEPKG_\w+|LIBRARY|SOURCE_DATE_EPOCH|TEXTDOMAIN(?:DIR)?|COMMAND_MODE|E_[A-Z_]+|ARGLIST"
-    r"|USER|LOGNAME|LANG|LANGUAGE|LC_[A-Z]+|TERM|TMPDIR|XDG_\w+|makepkg_version|confdir|lib|signal"
-    r"|ASDEPS|CLEAN(?:BUILD|UP)|DEP_BIN|FORCE|GENINTEG|HOLDVER|IGNOREARCH|INFAKEROOT|INSTALL|LOGGING|NEEDED"
-    r"|NO(?:ARCHIVE|BUILD|DEPS|EXTRACT)|(?:BUILD|CHECK|PKG|PKGVER|PREPARE)FUNC|PACKAGELIST|PKGLIST|PRINTSRCINFO"
-    r"|REPKG|REPRODUCIBLE|RMDEPS|SIGNPKG|SKIP(?:CHECKSUMS|PGPCHECK)|SOURCEONLY|SPLITPKG|VERIFYSOURCE"
-    r"|known_hash_algos|pkgbuild_schema_\w+|(?:packaging|build)_options"
+_FROM_THE_MACHINE = frozenset(
+    """CHOST CFLAGS CPPFLAGS CXXFLAGS FFLAGS FCFLAGS LDFLAGS LTOFLAGS RUSTFLAGS MAKEFLAGS DFLAGS NPROC
+    DEBUG_CFLAGS DEBUG_CXXFLAGS DEBUG_FFLAGS DEBUG_RUSTFLAGS DLAGENTS VCSCLIENTS BUILDENV OPTIONS
+    INTEGRITY_CHECK STRIP_BINARIES STRIP_SHARED STRIP_STATIC MAN_DIRS DOC_DIRS LIB_DIRS PURGE_TARGETS
+    DBGSRCDIR PKGEXT SRCEXT PKGDEST SRCDEST SRCPKGDEST LOGDEST BUILDDIR BUILDFILE BUILDSCRIPT BUILDTOOL
+    BUILDTOOLVER PACKAGER GPGKEY LIBRARY SOURCE_DATE_EPOCH TEXTDOMAIN TEXTDOMAINDIR COMMAND_MODE ARGLIST
+    USER LOGNAME LANG LANGUAGE TERM TMPDIR ASDEPS CLEANBUILD CLEANUP DEP_BIN FORCE GENINTEG HOLDVER
+    IGNOREARCH INFAKEROOT INSTALL LOGGING NEEDED NOARCHIVE NOBUILD NODEPS NOEXTRACT BUILDFUNC CHECKFUNC
+    PKGFUNC PKGVERFUNC PREPAREFUNC PACKAGELIST PKGLIST PRINTSRCINFO REPKG REPRODUCIBLE RMDEPS SIGNPKG
+    SKIPCHECKSUMS SKIPPGPCHECK SOURCEONLY SPLITPKG VERIFYSOURCE makepkg_version confdir lib signal
+    shellopts known_hash_algos packaging_options build_options""".split()  # noqa: SIM905
 )
+_PREFIXES = ("COMPRESS", "PACMAN", "MAKEPKG_", "LIBMAKEPKG_", "E_", "LC_", "XDG_", "pkgbuild_schema_")
 # makepkg's own functions, which no chroot has as programs.
 MAKEPKG_FUNCTIONS = frozenset(
     {"msg", "msg2", "plain", "plainerr", "warning", "error", "in_array", "get_full_version"}
@@ -34,11 +35,11 @@ MAKEPKG_FUNCTIONS = frozenset(
 
 
 def comes_from_the_machine(name: str) -> bool:
-    return _FROM_THE_MACHINE.fullmatch(name) is not None
+    return name in _FROM_THE_MACHINE or name.startswith(_PREFIXES)
 
 
 def makepkg_shell(directory: Path | None, arch: str, root: Root | None = None) -> Shell:
-    programs = {
+    programs: dict[str, Program] = {
         **dict.fromkeys(MAKEPKG_FUNCTIONS, _unknown),
         **dict.fromkeys(("warning", "error", "plainerr"), _silent),
         **dict.fromkeys(("check_option", "check_buildoption", "check_buildenv"), _open_question),

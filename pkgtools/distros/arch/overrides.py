@@ -6,20 +6,18 @@ a known variable, and evaluates each alone: under any condition, and with global
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pkgtools.core.values import Span, Unknown, Value
-from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, STRINGS
+from pkgtools.distros.arch.schema import attribute_of
 from pkgtools.syntax.bash import nodes
-from pkgtools.syntax.bash.declarations import assign
 from pkgtools.syntax.bash.escapes import unescape
 from pkgtools.syntax.bash.shell import Shell
 from pkgtools.syntax.bash.source import Source
 from pkgtools.syntax.bash.state import Binding, State, scalar
 
-_NAME = "|".join((*STRINGS, *ARRAYS, "pkgbase", rf"(?:{'|'.join(ARCH_ARRAYS)})_\w+"))
-_LOOKS_LIKE_ONE = re.compile(rf"(?m)^[ \t]* ({_NAME})\+?=")
-_IS_METADATA = re.compile(_NAME)
+_LOOKS_LIKE_ONE = re.compile(r"(?m)^[ \t]* ([a-z]\w*)\+?=")
 
 # Variables of makepkg's own that are in scope, and hide the file's, while it evaluates those lines.
 _MAKEPKG_VARIABLES = (
@@ -65,7 +63,7 @@ def read_overrides(shell: Shell, state: State, pkgname: str) -> dict[str, Bindin
     try:
         for line in lines:
             node = line.command.assignments[0] if line.starts_line and line.command.assignments else None
-            if node is None or node.subscript or not _IS_METADATA.fullmatch(node.name):
+            if node is None or node.subscript or not attribute_of(node.name):
                 continue
             if node.value.raw or line.has_semicolon or not _stands_alone(line):
                 before = found.get(node.name) or state.scopes[0].get(node.name)
@@ -108,7 +106,7 @@ def _evaluate(shell: Shell, line: _Line, before: Binding | None, *, was_found: b
     variables[_RESULT] = Binding(dict(enumerate(values if shape else values[:1])), shape)
     untouched = dict(variables)
     shell.budget.handle(len(variables) // 4)
-    shell.start(lambda: assign(shell, node._replace(name=_RESULT)) or 0)
+    shell.start(partial(shell.run, line.command._replace(assignments=(node._replace(name=_RESULT),))))
     result = shell.state.scopes[0][_RESULT]
     if shell.state.opaque:
         return Binding({}, shape, node.span, shell.state.opaque)
@@ -140,7 +138,7 @@ def _lookalikes(function: nodes.Function, lines: list[_Line]) -> Iterator[tuple[
     real = {item.span.start for line in lines for item in (*line.command.assignments, *line.command.words)}
     source = Source(function.text)
     for match in _LOOKS_LIKE_ONE.finditer(source.text):
-        if (span := source.span(*match.span(1))).start not in real:
+        if attribute_of(match[1]) and (span := source.span(*match.span(1))).start not in real:
             yield match[1], Unknown("makepkg would take this line of text for an assignment", span)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pkgtools.core.values import Span
 from pkgtools.distros.arch.pkgbuild import WHOLE_FILE, Pkgbuild
-from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, OVERRIDABLE, STRINGS, parse_relation
+from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, OVERRIDABLE, attribute_of, parse_relation
 from pkgtools.syntax.bash.state import Binding
 
 Refusal = tuple[Span, str]
@@ -72,10 +72,8 @@ def _functions(pkgbuild: Pkgbuild) -> Iterator[Refusal]:
 
 
 def _attribute(name: str, arches: Sequence[str]) -> str | None:
-    """The variable of makepkg's that `name` is, with or without one of the package's architectures."""
-    attribute, _, suffix = name.partition("_")
-    is_known = attribute in (*STRINGS, *ARRAYS, "pkgbase") and (name == attribute or suffix in arches)
-    return attribute if is_known else None
+    """makepkg passes over a suffix that is none of the package's architectures."""
+    return attribute_of(name) if "_" not in name or name.partition("_")[2] in arches else None
 
 
 def _variable(name: str, binding: Binding, arches: Sequence[str]) -> Iterator[Refusal]:

@@ -35,6 +35,12 @@ def pacman_arch(name: str) -> str:
     return _PACMAN_ARCHES.get(name, name)
 
 
+def attribute_of(name: str) -> str | None:
+    """The variable of makepkg's that `name` is, perhaps with a suffix such as _x86_64."""
+    attribute = name.partition("_")[0]
+    return attribute if attribute in (*STRINGS, *ARRAYS, "pkgbase") else None
+
+
 def parse_relation(text: str) -> Relation:
     match = _RELATION.fullmatch(text)
     assert match, "the pattern matches any text"

@@ -22,6 +22,7 @@ _QUESTIONS = frozenset(
 _ROUND_STEPS = (
     25  # no real script goes round a `while` thousands of times, so an endless one is stopped early
 )
+_REACTIONS = frozenset({"", "export", "break", "continue", "return", "exit", "false"})
 _FAILURES = frozenset({"exit", "return", "false", "die"})
 
 
@@ -67,6 +68,13 @@ def _is_question(shell: "Shell", node: nodes.Node) -> bool:
     return isinstance(node, nodes.Test | nodes.Arithmetic)
 
 
+def _is_reaction(node: nodes.Node) -> bool:
+    """Whether a command only makes sense if the one before it can fail, as in `probe && found=1`."""
+    if isinstance(node, nodes.Block):
+        return _is_reaction(node.statements[-1])
+    return isinstance(node, nodes.Simple) and _raw_words(node)[0] in _REACTIONS
+
+
 def _fails(node: nodes.Node) -> bool:
     """Whether the right side of `||` passes the failure on, as `{ echo no; exit 1; }` does."""
     if isinstance(node, nodes.Subshell):
@@ -100,7 +108,8 @@ def _and_or(shell: "Shell", node: nodes.AndOr) -> Status:
         if not isinstance(status, Unknown):
             status = member(index, status) if (status == 0) == both else status
             continue
-        answered = answered or _is_question(shell, commands[index - 1])
+        is_last = index == len(operators)
+        answered |= _is_question(shell, commands[index - 1]) or (is_last and _is_reaction(commands[index]))
         if last_rescue < 0 and not answered:
             result = member(index, 0)
             status = result or status

@@ -152,7 +152,7 @@ class Parameters:
         if word.raw.startswith("~") and not quoted:
             return pieces_of(shell.expander.value(word), quoted)
         pieces = shell.expander.pieces(word.parts, quoted=quoted)
-        unquoted = [(f, Kind.EXPANDED if kind is Kind.BARE else kind) for f, kind in pieces]
+        unquoted: list[Piece] = [(f, Kind.EXPANDED if kind is Kind.BARE else kind) for f, kind in pieces]
         return unquoted or pieces_of(EMPTY, quoted)
 
     def _bounds(self, node: Parameter) -> tuple[int, int | None] | Unknown:

@@ -1,6 +1,5 @@
 """Shell patterns. Matching follows sets of positions, so no pattern takes exponential time."""
 
-import string
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,15 +11,15 @@ CLASSES: dict[str, Callable[[str], bool]] = {
     "ascii": str.isascii,
     "blank": " \t".__contains__,
     "cntrl": lambda c: c < " " or c == "\x7f",
-    "digit": string.digits.__contains__,
+    "digit": lambda c: "0" <= c <= "9",
     "graph": lambda c: c.isprintable() and c != " ",
     "lower": str.islower,
     "print": str.isprintable,
-    "punct": string.punctuation.__contains__,
-    "space": string.whitespace.__contains__,
+    "punct": lambda c: "!" <= c <= "~" and not c.isalnum(),
+    "space": " \t\n\v\f\r".__contains__,
     "upper": str.isupper,
     "word": lambda c: c.isalnum() or c == "_",
-    "xdigit": string.hexdigits.__contains__,
+    "xdigit": "0123456789abcdefABCDEF".__contains__,
 }
 
 
@@ -144,7 +143,8 @@ class Pattern:
         text = self._text
         negated = text.startswith(("!", "^"), position)
         first = position = position + negated
-        ranges, classes = [], []
+        ranges: list[tuple[str, str]] = []
+        classes: list[str] = []
         while position < len(text):
             self._budget.handle(2)
             if text[position] == "]" and position > first:

@@ -11,6 +11,9 @@ from pkgtools.syntax.bash.nodes import Assign, Word
 if TYPE_CHECKING:
     from pkgtools.syntax.bash.shell import Shell
 
+# A longer array is a list of sources or packages, and joining it at every `+=` would take quadratic time.
+_LONGEST_SETTING = 100
+
 
 class Assignment(NamedTuple):
     """One assignment that was reached, as written and as evaluated."""
@@ -79,8 +82,8 @@ class Record:
         self.variable(name, span)
 
     def variable(self, name: str, span: Span) -> None:
-        if self.enabled:
-            binding = self._shell.variables.binding(name, span)
+        binding = self._shell.variables.binding(name, span)
+        if self.enabled and len(binding.items) <= _LONGEST_SETTING:
             self._shell.budget.handle(len(binding.items) // 4)
             value, exported = Value.join(binding.values, " "), "x" in binding.flags
             self.variables.append(Variable(name, value, span, exported, self.certainty, self.scope))

@@ -52,13 +52,14 @@ def run_simple(shell: "Shell", node: nodes.Simple) -> Status:
 
 
 def _run(shell: "Shell", fields: Sequence[Field], streams: Streams, span: Span) -> Status:
+    name = fields[0].value.masked
+    function = shell.state.functions.get(name)
+
     def run() -> Status:
         if function:
             return shell.call(function, shell.expander.file_names(fields[1:]))
         return dispatch(shell, fields, span)
 
-    name = fields[0].value.masked
-    function = shell.state.functions.get(name)
     runs_others = function is not None or name in ("eval", "source", ".", "sh", "bash")
     return redirected(shell, streams, run, is_quiet=not runs_others)
 

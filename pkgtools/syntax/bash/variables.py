@@ -1,6 +1,5 @@
 """Reading and assigning variables, with the attributes that `declare` gives them."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,9 +15,10 @@ if TYPE_CHECKING:
 # An element of `name=(...)`, with its subscript if it has one.
 Entry = tuple[Value | None, Value]
 
-_SET_BY_BASH = re.compile(
-    r"BASH\w*|_|[EP]?[UP]?ID|S?RANDOM|SECONDS|EPOCH\w+|(OLD)?PWD|HOST(NAME|TYPE)|(OS|MACH)TYPE|LINENO"
-    r"|FUNCNAME|GROUPS|PIPESTATUS|SHELL(OPTS)?|SHLVL|OPT(IND|ERR)|DIRSTACK|PS4|PATH|HOME"
+_SET_BY_BASH = frozenset(
+    """_ UID EUID PPID RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME PWD OLDPWD HOSTNAME HOSTTYPE OSTYPE
+    MACHTYPE LINENO FUNCNAME GROUPS PIPESTATUS SHELL SHELLOPTS SHLVL OPTIND OPTERR DIRSTACK PS4 PATH
+    HOME""".split()  # noqa: SIM905
 )
 
 
@@ -31,7 +31,7 @@ class Variables:
         shell = self._shell
         if name == "IFS":
             return scalar(Value.of(" \t\n"))
-        if _SET_BY_BASH.fullmatch(name) or shell.is_inherited(name):
+        if name in _SET_BY_BASH or name.startswith("BASH") or shell.is_inherited(name):
             flags = frozenset("x" if name in ("PATH", "HOME") or name.endswith("FLAGS") else "")
             return Binding({}, flags, vague=Unknown(f"${name} comes from the environment", span))
         if shell.state.opaque:
@@ -130,6 +130,9 @@ class Variables:
         if "A" in flags and all(subscript is None for subscript, _ in entries):
             words = [value for _, value in entries]
             entries = list(zip(words[::2], [*words[1::2], EMPTY], strict=False))
+        elif not flags & {"A", "i", "l", "u"} and all(subscript is None for subscript, _ in entries):
+            items.update(enumerate((value for _, value in entries), following))
+            entries = ()
         for subscript, value in entries:
             key = following if subscript is None else self.key(name, subscript, span)
             if isinstance(key, Unknown):
@@ -143,7 +146,7 @@ class Variables:
             vague = vague or spread_in(list(items.values()))
             items = dict(sorted(items.items()))
         self._shell.budget.check_words(len(items))
-        self._shell.budget.handle(len(items) // 16 + len(entries))
+        self._shell.budget.handle(len(items) // 4 + len(entries))
         self.bind(name, Binding({} if vague else items, flags, span, vague))
 
     def unset(self, reference: str, span: Span) -> None:

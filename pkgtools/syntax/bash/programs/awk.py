@@ -25,7 +25,7 @@ def awk(call: Call) -> str:
     if not rule or len(operands) > 2 or not re.fullmatch(f"(?:{_STATEMENT})*+", body):
         raise CannotTell
     regex = rule["regex"] and Regex(rule["regex"], call.budget, extended=True)
-    output = []
+    output: list[str] = []
     for number, line in enumerate(split_lines(call.read(operands[1:])), 1):
         record = _Record([line, *_fields(call, line, options.get("F", " "))], number)
         if (regex and not regex.contains(line)) or (
