@@ -9,7 +9,7 @@ _LLVM_TOOL = (
     r"|lib(?:omp5?|c\+\+(?:abi)?1?|unwind|clc|fuzzer|offload)"
     r"|ld\.lld|wasm-ld|scan-build|FileCheck|(?:rocm|amd)-device-libs"
 )
-_GCC_TOOL = r"gcc|g\+\+|cpp|gfortran|gcov|gdc|gnat|gccgo|libstdc\+\+|libgcc"
+_GCC_TOOL = r"gcc|g\+\+|cc(?=-)|c\+\+(?=-)|cpp|gfortran|gcov|gdc|gnat|gccgo|libstdc\+\+|libgcc"
 _DIGIT = re.compile(r"\d")
 _START = r"(?<![a-z0-9+.])"
 _END = r"(?![a-z0-9]|\.[a-z0-9])"

@@ -14,6 +14,8 @@ from pkgtools.distros.toolchains import gpu_backend_of
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.facts import Facts
 
+OFF = ("0", "off", "false", "no")
+
 _GPU_PACKAGES = {
     "rocm": r"hipcc(?:-rocm)?|rocm-device-libs(?:-\d+)?|hip-runtime-amd|hip-dev|rocm-(?:hip-sdk|llvm|dev)",
     "cuda": r"nvidia-cuda-toolkit(?:-gcc)?|cuda(?:-toolkit|-nvcc|-compiler)?(?:-?\d[\d.-]*)?",
@@ -24,6 +26,7 @@ _GPU_SETTINGS = {
     "cuda": r"TORCH_CUDA_ARCH_LIST|CUDAARCHS|CMAKE_CUDA_(?:ARCHITECTURES|COMPILER)|CUDAHOSTCXX|NVCC_CCBIN",
     "xpu": r"TORCH_XPU_ARCH_LIST",
 }
+_SWITCH = re.compile(r"(?:\w+_)?(?:USE|WITH|ENABLE|NEED|GGML)_(ROCM|HIP|CUDA|XPU)")
 _BUILDER = re.compile(
     r"dh|dh_auto_\w+|g?make|cmake|ninja|meson|scons|bazel\w*|cargo|go|pip\d?|python[\d.]*|configure|.*\.sh"
 )
@@ -65,17 +68,27 @@ class Build:
     def backends(self) -> frozenset[str]:
         """The GPU toolchains that compile something here; a repackaged binary has none."""
         found = {gpu_backend_of(use.value.masked) for use in self.inputs}
-        names = {
-            setting.name for setting in self.settings if setting.value.masked and self.owns(setting.span)
-        }
+        names = {setting.key for setting in self.settings if setting.value.masked and self.owns(setting.span)}
         builds = any(_BUILDER.fullmatch(invocation.program) for invocation in self.invocations)
-        return frozenset(
+        for_building = (d for d in self.packaging.dependencies if builds and not d.field.startswith("check"))
+        packages = [relation.name for dependency in for_building for relation in dependency.alternatives]
+        implied = {
             backend
-            for backend, packages in _GPU_PACKAGES.items()
-            if backend in found
-            or (builds and any(re.fullmatch(packages, relation.name) for relation in self.relations))
+            for backend in _GPU_PACKAGES
+            if any(re.fullmatch(_GPU_PACKAGES[backend], package) for package in packages)
             or any(re.fullmatch(_GPU_SETTINGS[backend], name) for name in names)
-        )
+        }
+        return frozenset(filter(None, found | (implied - self.switched_off)))
+
+    @cached_property
+    def switched_off(self) -> frozenset[str]:
+        """The backends that the build names only to turn them off, as with USE_ROCM=0."""
+        states: dict[str, bool] = {}
+        for setting in self.settings:
+            if match := _SWITCH.fullmatch(setting.key):
+                backend = "rocm" if match[1] == "HIP" else match[1].lower()
+                states[backend] = states.get(backend, True) and setting.value.masked.lower() in OFF
+        return frozenset(backend for backend, is_off in states.items() if is_off)
 
     @property
     def is_pytorch(self) -> bool:

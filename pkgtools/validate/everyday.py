@@ -7,7 +7,9 @@ from pkgtools.core.root import Lookup, Presence
 from pkgtools.distros.toolchains import base_name, is_toolchain, is_versioned
 from pkgtools.validate.build import Build
 
-_BASE_PATH = re.compile(r"(?:/usr)?/s?bin(?:/[^/]+)?/?|/usr/share/(?:dpkg|misc)/.*|/usr(?:/lib|/include)?/?")
+_BASE_PATH = re.compile(
+    r"(?:/usr)?/s?bin(?:/[^/]+)?/?|/usr/share/(?:dpkg|misc)/.*|/etc/profile|/usr(?:/lib|/include)?/?"
+)
 _COMMON_TOOL = re.compile(
     r"(?:ba|da)?sh|[gm]?awk|[ef]?grep|sed|find|xargs|(?:bsd)?tar|gzip|xz|patch|diff|cmp|perl|which|getconf|git"
     r"|cat|chmod|chown|cp|cut|date|(?:base|dir)name|env|expr|head|install|ln|ls|mkdir|mktemp|mv|nproc|readlink"

@@ -26,7 +26,7 @@ class Excuses:
         return use.certainty is Certainty.MAYBE and not self._probed.isdisjoint(ancestors)
 
     def is_doubtful(self, use: PathUse) -> bool:
-        if use.certainty is Certainty.MAYBE or self._names_own_files(use):
+        if use.certainty is Certainty.MAYBE or self._serves_a_backend_that_is_off(use):
             return True
         return use.tolerant and not self._needs_output_of(use)
 
@@ -45,10 +45,16 @@ class Excuses:
                 return name
         return None
 
-    def _names_own_files(self, use: PathUse) -> bool:
+    def names_own_files(self, use: PathUse) -> bool:
         """DEMO_HOME=/usr/share/demo, in the package demo, says where the product will be installed."""
-        text, name = use.value.masked, re.sub(r"-(?:git|bin)$", "", self._build.packaging.name)
-        return use.via in self._setting_names and name in text.split("/") and not is_toolchain(text)
+        text = use.value.masked
+        is_setting = use.via in self._setting_names and not names_the_compiler(use.via)
+        return is_setting and not is_toolchain(text) and not self._own_names.isdisjoint(text.split("/")[2:])
+
+    def _serves_a_backend_that_is_off(self, use: PathUse) -> bool:
+        return use.via in self._setting_names and any(
+            name in use.value.masked for name in self._build.switched_off
+        )
 
     def _needs_output_of(self, use: PathUse) -> bool:
         """$(shell llvm-config-19 --prefix) cannot stop make, but its empty answer derails the build."""
@@ -60,6 +66,14 @@ class Excuses:
         if hole is None or hole.file != command.span.file or hole.end <= command.span.start:
             return False
         return not re.search(r"\|\||2>", self._build.source(hole))
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """The package's name, and that of its project (demo, for demo-git) unless that is a dependency."""
+        name = self._build.packaging.name
+        project = name.partition("-")[0]
+        is_anothers = any(relation.name.startswith(project) for relation in self._build.relations)
+        return {name} if is_anothers or project in ("lib32", "python", "python3") else {name, project}
 
     @cached_property
     def _probed(self) -> set[str]:

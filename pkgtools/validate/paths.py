@@ -33,7 +33,10 @@ def check_paths(build: Build) -> Iterator[Finding | Unchecked]:
 def check_computed_arguments(build: Build) -> Iterator[Unchecked]:
     """Whole arguments of a configure step that cannot be evaluated; any path may hide in them."""
     for invocation in build.invocations:
-        for word in invocation.arguments if invocation.program in _CONFIGURE_STEPS else ():
+        configures = invocation.program in _CONFIGURE_STEPS and not any(
+            word.masked in ("--build", "--install", "compile", "test") for word in invocation.arguments[:1]
+        )
+        for word in invocation.arguments if configures else ():
             unknown = word.first_unknown
             if (
                 unknown
@@ -63,7 +66,7 @@ def _check(build: Build, use: PathUse) -> Iterator[Finding | Unchecked]:
             yield Unchecked(build.own_place(use.span), f"{text}: {lookup.reason}")
         elif reason := excuses(build).hidden_source(use):
             yield Unchecked(build.own_place(use.span), f"{text}: {reason}")
-        elif not is_left_out(build, use, lookup):
+        elif not (is_left_out(build, use, lookup) or excuses(build).names_own_files(use)):
             yield _missing(build, root, use, lookup)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Finding, Report, Severity, Unchecked
 from pkgtools.core.packaging import BuildContext
 from pkgtools.core.target import Request
-from pkgtools.distros.detect import read_packaging
+from pkgtools.distros.detect import MAIN_FILE, read_packaging
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.build import Build
 from pkgtools.validate.catalogue import LLVM_MISMATCH, MISSING_PATH
@@ -54,6 +55,11 @@ def validate(
 
 def check(directory: Path, root: BuildRoot | None, facts: Facts, context: BuildContext) -> Report:
     packaging = read_packaging(directory, context, root)
+    main = MAIN_FILE[packaging.family]
+    if not packaging.files[main].strip():
+        raise PkgtoolsError(
+            f"{directory / main} is empty", hint="restore it, or write it with pkgtools render"
+        )
     build = Build(packaging, context, root, facts)
     results = [result for rule in _CHECKS for result in rule(build)]
     findings = _distinct(result for result in results if isinstance(result, Finding))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pkgtools.core.values import Span
 from pkgtools.core.versions import major, series
 from pkgtools.distros.toolchains import version_of
-from pkgtools.validate.build import Build
+from pkgtools.validate.build import OFF, Build
 
 _PREFIX = re.compile(r"/(?:opt|usr/local)/cuda[^/]*")
 _CUDA_PACKAGE = re.compile(r"(?:nvidia-)?cuda(?:-toolkit|-nvcc|-compiler|-dev)?(?:-?\d[\d.-]*)?")
@@ -39,7 +39,7 @@ def find_toolkit(build: Build) -> Toolkit:
 def cudnn_version(build: Build) -> str | None:
     """The version of cuDNN, if the build uses it."""
     switch = build.setting("USE_CUDNN", "WITH_CUDNN")
-    if switch and switch.value.masked.lower() in ("0", "off", "false", "no"):
+    if switch and switch.value.masked.lower() in OFF:
         return None
     named = [relation for relation in build.relations if _CUDNN_PACKAGE.fullmatch(relation.name)]
     if build.facts.request.cudnn or not (named or switch):

@@ -10,7 +10,7 @@ from pkgtools.core.findings import Finding, Severity
 from pkgtools.core.values import Span
 from pkgtools.validate.catalogue import INVALID_WAIVER, RULES, UNUSED_WAIVER
 
-_WAIVER = re.compile(r"#[ \t]*pkgtools[ \t]*:[ \t]*allow(-file)?\b([^:]*):?(.*)", re.IGNORECASE)
+_WAIVER = re.compile(r"#\s*pkgtools\s*:\s*allow(-file)?\b([^:]*):?(.*)", re.IGNORECASE)
 
 
 class Waiver(NamedTuple):

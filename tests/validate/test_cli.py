@@ -7,7 +7,7 @@ import pytest
 
 from pkgtools.core.target import Request
 from pkgtools.validate.facts import facts_for
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, write_tree
 from tests.validate.trees import debian, pkgbuild, plain_root
 
 
@@ -16,6 +16,7 @@ def transition(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     debian(tmp_path / "good", "export CC = clang-22")
     debian(tmp_path / "stale one", "export CC = clang-21")
+    write_tree(tmp_path / "empty", {"PKGBUILD": "\n"})
     debian(tmp_path / "broken", "A = $(A) x\nexport B := $(A)")
     return "--root", plain_root(tmp_path / "root", "/usr/bin/clang-22")
 
@@ -91,6 +92,7 @@ def test_the_suite(tmp_path, suites, request_, expected):
     ("arguments", "message"),
     [
         (["nowhere"], "is not a folder"),
+        (["empty", "--root", "root"], "PKGBUILD is empty"),
         (["root"], "holds no debian/rules and no PKGBUILD"),
         (["good", "--suite", "sidd"], "did you mean 'sid'"),
         (["good", "--distro", "arch"], "is not built on arch"),

@@ -153,6 +153,22 @@ def test_the_roots_profile_is_no_fault_of_the_package(check, tmp_path):
     assert with_cuda.of("missing-path") == [(5, "error", "/usr/bin/g++-14")]
 
 
+def test_the_products_own_home_is_no_input(check, tmp_path):
+    package = pkgbuild(
+        tmp_path / "p", "export DEMO_HOME=/opt/demo\nexport ANT_HOME=/opt/ant", name="demo-git"
+    )
+    assert check(package).of("missing-path") == [(9, "error", "/opt/ant")]
+
+
+def test_settings_of_a_backend_that_is_off(check, tmp_path):
+    package = pkgbuild(
+        tmp_path / "p", "export USE_ROCM=0 ROCM_PATH=/opt/rocm PYTORCH_ROCM_ARCH=gfx1; make -j9"
+    )
+    assert [(finding["rule"], finding["severity"]) for finding in check(package).findings] == [
+        ("missing-path", "warning")
+    ]
+
+
 def test_an_unmet_dependency(check, tmp_path, rocm72):
     result = check(debian(tmp_path / "p", "", "debhelper,\n hipcc (>= 8)"), root=rocm72)
     assert result.of("unmet-dependency") == [(3, "error", "hipcc")]
