@@ -8,6 +8,7 @@ Exit status 1 means that a target was missed.
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -19,6 +20,7 @@ from typing import NamedTuple
 
 from private_apt import PrivateApt
 
+import pkgtools
 from pkgtools.roots.apt.choose import machine_mirror
 
 SEARCHED = "/usr/lib/llvm-21/lib/clang/21/amdgcn/bitcode/ocml.bc"
@@ -92,6 +94,8 @@ def main() -> int:
     folders = [str(folder.resolve()) for folder in options.folders or generated_packages(apt)]
     cache = apt.directory / "pkgtools-cache"
     shutil.rmtree(cache, ignore_errors=True)
+
+    compileall.compile_dir(Path(pkgtools.__file__).parent, quiet=1)  # as pip does when it installs
 
     def validate(some: list[str], runs: int) -> Cost:
         command = [sys.executable, "-m", "pkgtools", "validate", "--suite=sid", f"--mirror={options.mirror}"]

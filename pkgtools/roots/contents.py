@@ -18,6 +18,8 @@ from pkgtools.roots import store
 
 _BATCH_BYTES = 2 << 20
 _BLOCK_LINES = 400
+# A block's owners are stored beside it, except here: most lines are in these, and few builds read them.
+_SELDOM_ASKED = b"usr/share/"
 _SCHEMA = """
 CREATE TABLE runs (id INTEGER PRIMARY KEY, first BLOB, last BLOB);
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, run INTEGER, last BLOB, owners BLOB);
@@ -36,11 +38,14 @@ def read_lines(stream: IO[bytes], name: str) -> Iterator[list[bytes]]:
             text = text.replace(b"\t", b" ")
         if text.startswith(b"./"):
             text = text[2:].replace(b"\n./", b"\n")
-        yield text.splitlines() if b"\r" in text else text.rstrip(b"\n").split(b"\n")
+        lines = text.splitlines() if b"\r" in text else text.split(b"\n")
+        if not lines[-1]:
+            lines.pop()
+        yield lines
 
 
 def write_contents(path: Path, batches: Iterable[list[bytes]]) -> None:
-    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+    compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
     runs: list[list[bytes]] = []  # the first and last line of each
     with store.new_database(path, _SCHEMA) as database:
         for lines in filter(None, batches):
@@ -51,17 +56,15 @@ def write_contents(path: Path, batches: Iterable[list[bytes]]) -> None:
             for start in range(0, len(lines), _BLOCK_LINES):
                 block = lines[start : start + _BLOCK_LINES]
                 text = b"\n".join(block)
-                row = (len(runs), block[-1], b",".join(_owner_fields(block, text)))
+                owners = None if text.startswith(_SELDOM_ASKED) else _owners(block)
+                row = (len(runs), block[-1], owners)
                 database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", row)
                 database.execute("INSERT INTO texts VALUES (NULL, ?)", (compress(text),))
         database.executemany("INSERT INTO runs VALUES (NULL, ?, ?)", runs)
 
 
-def _owner_fields(lines: list[bytes], text: bytes) -> set[bytes]:
-    owner = lines[0].rpartition(b" ")[2]
-    if lines[-1].endswith(owner) and text.count(b" %b\n" % owner) == len(lines) - 1:
-        return {owner, lines[-1].rpartition(b" ")[2]}  # most blocks are of one package
-    return {line.rpartition(b" ")[2] for line in lines}
+def _owners(lines: list[bytes]) -> bytes:
+    return b",".join({line.rpartition(b" ")[2] for line in lines})
 
 
 class _Run:
@@ -96,13 +99,13 @@ class _Run:
         """Of all lines with this prefix. Only the blocks at both ends have to be unpacked."""
         query = "SELECT id, owners FROM blocks WHERE run = ? AND last >= ? AND last < ? ORDER BY id"
         blocks = self._database.rows(query, self._number, prefix, prefix + b"\xff")
-        fields = {owners for _, owners in blocks[1:]}
+        fields = {owners or _owners(self._read_block(number)) for number, owners in blocks[1:]}
         if len(blocks) > 1:
             edges = [line for line in self._block(blocks[0][0]) if line.startswith(prefix)]
             edges += self.starting_with(prefix, self._block(blocks[-1][0])[-1])
         else:
             edges = list(self.starting_with(prefix))
-        return fields | {line.rpartition(b" ")[2] for line in edges}
+        return fields | {_owners(edges)}
 
     def _block_with(self, start: bytes) -> int:
         if self._recent and (lines := self._block(self._recent))[0] < start <= lines[-1]:

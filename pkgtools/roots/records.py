@@ -114,8 +114,8 @@ def format_clause(alternatives: Iterable[Relation]) -> str:
 
 def stanzas(text: str) -> Iterator[dict[str, str]]:
     """The fields that matter here, from each paragraph of a Packages, status or control file."""
-    if "\r" in text or " \n" in text or "\t\n" in text:
-        text = "\n".join(line.rstrip() for line in text.split("\n"))
+    if "\r" in text or " \n" in text:
+        text = "\n".join(map(str.rstrip, text.split("\n")))
     for paragraph in text.split("\n\n"):
         if paragraph.strip():
             yield dict(_CONTROL_FIELD.findall("\n" + paragraph))

@@ -3,6 +3,7 @@ import hashlib
 import lzma
 import os
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,7 @@ from pkgtools.core.directories import cache_directory
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.root import Presence
 from pkgtools.roots import refresh
+from pkgtools.roots.apt import update
 from pkgtools.roots.open import open_roots
 from tests.roots.archives import Deb, write_chroot, write_deb, write_files, write_suite
 from tests.roots.builds import wanting
@@ -143,6 +145,19 @@ def test_a_damaged_cache_is_made_anew(server, monkeypatch, pattern, damage):
         if path.is_file():
             path.write_bytes(damage(path.read_bytes()))
     assert check(server.url)[0] == "1"
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_a_second_process_indexes_the_largest_contents(tmp_path, monkeypatch, sound):
+    monkeypatch.setattr(update, "_WORTH_A_PROCESS_BYTES", 1)
+    write_suite(tmp_path, "sid", tool() if sound else [Deb("tool", files=["/usr/\0"])])
+    labels = set()
+    if sound:
+        check(str(tmp_path), progress=lambda label, done, total: labels.add(label))
+        assert ("indexing sid main/Contents-amd64" in labels) is (threading.active_count() > 1)
+    else:
+        with pytest.raises(PkgtoolsError, match="not a Contents file"):
+            check(str(tmp_path))
 
 
 def test_concurrent_runs_download_once(server):

@@ -5,6 +5,7 @@ import hashlib
 import io
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +16,7 @@ from pkgtools.roots import records, store
 from pkgtools.roots.apt.release import COMPRESSIONS, Entry, Release
 from pkgtools.roots.apt.signature import Signed, verify
 from pkgtools.roots.apt.sources import Source
+from pkgtools.roots.background import head_start
 from pkgtools.roots.catalog import write_catalog
 from pkgtools.roots.contents import read_lines, write_contents
 from pkgtools.roots.progress import reading
@@ -23,6 +25,7 @@ from pkgtools.roots.settings import Settings
 from pkgtools.roots.tree import MAX_INDEX_BYTES, read_file
 
 _BATCH_BYTES = 4 << 20
+_WORTH_A_PROCESS_BYTES = 2 << 20
 _HALF_SYNCED = "the mirror may be in the middle of an update: try again later, or give another --mirror"
 
 
@@ -66,8 +69,12 @@ class Update:
         contents = release.contents_indices(packages, self._settings.arch)
         keys = [release.forms(index)[0].digest for index in packages]
         catalog = hashlib.sha256(repr((keys, contents is None)).encode()).hexdigest() + ".db"
-        if not store.is_whole(self._directory / catalog):
-            write_catalog(self._directory / catalog, self._packages(release, packages, contents is None))
+        largest, *others = sorted(contents or [""], key=lambda index: -_size(release, index))
+        with self._begin_early(release, largest):
+            if not store.is_whole(self._directory / catalog):
+                write_catalog(self._directory / catalog, self._packages(release, packages, contents is None))
+            for index in others:
+                self._index_contents(release, index)
         state = State(
             catalog=catalog,
             kept=[f"{key}.index" for key in keys],  # for other components, and to mend the cache offline
@@ -132,28 +139,40 @@ class Update:
                     if stanza.get("Architecture", "all") in (self._settings.arch, "all"):
                         yield records.debian_fields(stanza, with_file=with_file)
 
+    def _begin_early(self, release: Release, index: str) -> contextlib.AbstractContextManager[None]:
+        """The largest Contents takes as long as all the rest, so it gets a core of its own."""
+        if _size(release, index) < _WORTH_A_PROCESS_BYTES or store.is_whole(self._path(release, index, "db")):
+            return contextlib.nullcontext()
+        self._obtain(release, index)
+        quiet = Update(self._source, replace(self._settings, progress=None), self._directory, online=False)
+        return head_start(lambda: quiet._index_contents(release, index))
+
     def _index_contents(self, release: Release, index: str) -> str:
-        key = release.forms(index)[0].digest
-        path = self._directory / f"{key}.db"
+        path = self._path(release, index, "db")
         if not store.is_whole(path):
             with self._open(release, index) as stream:
                 write_contents(path, read_lines(stream, f"{self._where}/{index}"))
-            (self._directory / f"{key}.index").unlink()
+            self._path(release, index, "index").unlink()
         return path.name
+
+    def _path(self, release: Release, index: str, suffix: str) -> Path:
+        return self._directory / f"{release.forms(index)[0].digest}.{suffix}"
 
     @contextlib.contextmanager
     def _open(self, release: Release, index: str) -> Iterator[IO[bytes]]:
-        """An index's plain text, verified against the Release file."""
-        forms = release.forms(index)
-        path = self._directory / f"{forms[0].digest}.index"
-        if not (path.exists() and _is_one_of(path, forms, release.algorithm)):
+        label = f"indexing {self._source.suite} {index}"
+        with reading(self._obtain(release, index), label, self._settings.progress) as file:
+            yield decompressed(file, f"{self._where}/{index}")
+
+    def _obtain(self, release: Release, index: str) -> Path:
+        """An index's file, verified against the Release file."""
+        path = self._path(release, index, "index")
+        if not (path.exists() and _is_one_of(path, release.forms(index), release.algorithm)):
             if self._online:
-                self._download(release, forms, path)
+                self._download(release, release.forms(index), path)
             else:
                 self._copy_from_chroot(release, index, path)
-        label = f"indexing {self._source.suite} {index}"
-        with reading(path, label, self._settings.progress) as file:
-            yield decompressed(file, f"{self._where}/{index}")
+        return path
 
     def _download(self, release: Release, forms: list[Entry], path: Path) -> None:
         """Archives list forms that they do not serve, so only a form that is there and wrong is an error."""
@@ -196,6 +215,10 @@ class Update:
                     if _is_one_of(path, release.forms(index), release.algorithm):
                         return
         raise _NotHereError
+
+
+def _size(release: Release, index: str) -> int:
+    return min((entry.size for entry in release.forms(index)), default=0)
 
 
 def _is_one_of(path: Path, forms: list[Entry], algorithm: str) -> bool:
