@@ -30,8 +30,8 @@ def look_up(build: Build, root: BuildRoot, use: PathUse, text: str) -> Lookup:
         return _which(build, root, text)
     if is_bitcode_directory(use):
         return root.lookup(f"{text.rstrip('/')}/ocml.bc")
-    # Of a pattern, only the directory before it is certain to be needed.
-    return root.lookup(re.sub(r"/[^/]*[*?\[{].*", "", text, count=1) or "/")
+    # Of a pattern or a template (%v), only the directory before it is certain to be needed.
+    return root.lookup(re.sub(r"/[^/]*[*?\[{%$].*", "", text, count=1) or "/")
 
 
 def _which(build: Build, root: BuildRoot, command: str) -> Lookup:

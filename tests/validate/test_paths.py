@@ -1,5 +1,7 @@
 """Paths, commands, dependencies and LLVM versions against a root."""
 
+import shutil
+
 import pytest
 
 from pkgtools.validate.run import validate
@@ -23,6 +25,22 @@ def test_the_report_reads_like_a_compilers(pkgtools, tmp_path, rocm72):
         f"  note: hipcc 7.2.4 uses LLVM 22; rocm-device-libs-22 has {bitcode(22)}",
         "  help: pkgtools retarget --rocm 7.2",
     ]
+
+
+def test_a_tarball_is_judged_like_its_directory(check, tmp_path, rocm72):
+    package, tarball = (
+        debian(tmp_path / "p", STALE, "hipcc"),
+        shutil.make_archive(tmp_path / "sid", "gztar", rocm72),
+    )
+    assert check(package, root=tarball).findings == check(package, root=rocm72).findings != []
+
+
+@pytest.mark.parametrize(
+    ("path", "status"), [("/opt/rocm/*/a.h", 0), ("/opt/rocm/%v/a.h", 0), ("/opt/cuda/*.h", 1)]
+)
+def test_only_the_directory_of_a_pattern_is_checked(check, tmp_path, path, status):
+    root = plain_root(tmp_path / "root", "/opt/rocm/include/a.h")
+    assert check(pkgbuild(tmp_path / "p", f"cp {path} ."), root=root).status == status
 
 
 def test_a_bitcode_directory_needs_its_ocml(check, tmp_path):
