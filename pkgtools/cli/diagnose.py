@@ -30,7 +30,7 @@ def command(log: str, as_excerpt: bool, output_format: str) -> None:
     Exit status: 0 the log shows no failure; 1 it shows one; 2 it could not be read.
     """
     if log == "-":
-        diagnosis = diagnose_stream(click.get_binary_stream("stdin"), "standard input")
+        diagnosis = diagnose_stream(sys.stdin.buffer, "standard input")
     else:
         diagnosis = diagnose_file(Path(log))
     if output_format == "json":

@@ -2,14 +2,18 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 _DATA = Path(__file__).with_name("data")
-_TOKEN = re.compile(r"(?:\\.|\[(?:\\.|[^]])+\]|.)(?:[?*+]|\{\d*,?\d*\})?", re.DOTALL)
+# The opening of a group, or one character, escape, class or closing bracket with its quantifier.
+_TOKEN = re.compile(r"\(\?(?:P<\w+>|<?[=!]|\w*:)|(?:\\.|\[(?:\\.|[^]])+\]|.)(?:[?*+]|\{\d*,?\d*\})?")
+_ESCAPED = frozenset("*.+?()[]{}|")
 
 
 class Sign(Enum):
@@ -50,27 +54,44 @@ class Signature:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        tokens = _TOKEN.findall(self.source)
-        # Tools wrap their messages anywhere; an optional space is only spacing.
-        return re.compile("".join("[ \n]" if token == " " else token for token in tokens), re.MULTILINE)
+        # Tools wrap their messages at any space. The general signs are too short to allow for that.
+        space = "[ \n]" if self.cause else " "
+        return re.compile(
+            "".join(space if t == " " else t for t in _TOKEN.findall(self.source)), re.MULTILINE
+        )
 
     @cached_property
-    def literal(self) -> str:
-        """The longest text that every match holds. Looking for it spares compiling most patterns."""
-        runs, depth = [""], 0
-        for token in _TOKEN.findall(self.source):
-            depth += (token[0] == "(") - (token[0] == ")")
-            plain = token not in ".^$)" if len(token) == 1 else token[0] == "\\" and token[1:] in "*.+()[]{}"
-            if plain and not depth:
-                runs[-1] += token[-1]
-            elif runs[-1]:
-                runs.append("")
-        return max(runs, key=len)
+    def literals(self) -> frozenset[str]:
+        """Texts of which every match holds one. Looking for them spares running most patterns."""
+        return _required(iter(_TOKEN.findall(self.source)))[0]
+
+
+def _required(tokens: Iterator[str]) -> tuple[frozenset[str], str]:
+    """Read up to the end of a group, and give its most telling literals and the token that closed it."""
+    literals: set[str] = set()
+    choices, run, token = [], "", ""
+    for token in chain(tokens, ")"):
+        if (len(token) == 1 and token not in ".^$|)(") or (token[0] == "\\" and token[1:] in _ESCAPED):
+            run += token[-1]
+            continue
+        choices.append(frozenset({run}))
+        run = ""
+        if token[0] == "(":
+            inner, closer = _required(tokens)
+            if closer == ")" and (token in ("(", "(?:") or token.startswith("(?P")):
+                choices.append(inner)
+        elif token[0] in "|)":
+            literals |= max(choices, key=lambda choice: min(map(len, choice)))
+            choices = []
+            if token != "|":
+                break
+    return frozenset(literals), token
 
 
 class Catalog(NamedTuple):
     causes: dict[str, Cause]
     signatures: tuple[Signature, ...]
+    literals: frozenset[str]
     harmless: re.Pattern[str]
     warning: re.Pattern[str]
 
@@ -96,7 +117,9 @@ def load_catalog() -> Catalog:
         for cause, table in owners
         for source in table.get(sign.value, ())
     )
-    return Catalog(causes, signatures, re.compile("|".join(signs["harmless"])), re.compile(signs["warning"]))
+    literals = frozenset(literal for signature in signatures for literal in signature.literals)
+    harmless = re.compile("|".join(signs["harmless"]))
+    return Catalog(causes, signatures, literals, harmless, re.compile(signs["warning"]))
 
 
 def _read(name: str) -> dict[str, Any]:

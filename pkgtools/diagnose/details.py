@@ -64,6 +64,7 @@ def _missing(details: Mapping[str, str]) -> Details:
     name = details[group]
     files = {
         "header": name,
+        "path": name,
         "library": name if ".so" in name else f"lib{name}.so",
         "command": f"bin/{name.rpartition('/')[2]}",
         "module": f"{name.partition('.')[0]}/__init__.py",
@@ -92,10 +93,11 @@ def _host_compiler(matrix: Matrix, details: Details, text: str) -> Iterator[tupl
     if cuda and gcc_max and details.get("gcc_max", gcc_max) == gcc_max:
         yield from (("cuda", cuda), ("gcc_max", gcc_max))
     limit = details.get("gcc_max") or gcc_max
-    if gcc and not (limit and within(gcc, f"..{limit}")):
-        fitting = [name for name, release in matrix.cuda.items() if release.gcc and within(gcc, release.gcc)]
-        if fitting:
-            yield from (("gcc", gcc), ("cuda_for_gcc", newest_first(fitting)[-1]))
+    if limit and (gcc is None or within(gcc, f"..{limit}")):
+        gcc = str(int(limit) + 1)
+    fitting = [name for name, known in matrix.cuda.items() if gcc and known.gcc and within(gcc, known.gcc)]
+    if gcc and fitting:
+        yield from (("gcc", gcc), ("cuda_for_gcc", newest_first(fitting)[-1]))
 
 
 def _cuda_target(matrix: Matrix, details: Details, text: str) -> Iterator[tuple[str, str]]:

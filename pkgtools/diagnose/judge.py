@@ -25,7 +25,7 @@ class Failure:
 
 
 class Judge:
-    """Takes the signs in order. The first error stands, unless the build survives it or a later one explains it."""
+    """Takes signs in order. The first error stands, unless the build survives it or another explains it."""
 
     def __init__(self) -> None:
         self._error: Failure | None = None
@@ -95,7 +95,7 @@ class Judge:
             self._error = seen
         elif error and error.sign is not Sign.ERROR and self._is_open(seen) and _says_more(seen, error):
             self._error = seen if seen.sign is Sign.HINT else error
-        elif earlier is None or _says_more(seen, earlier):
+        elif earlier is None or _says_more(seen, earlier) or seen.sign is Sign.WARNING:
             self._doubtful = seen
 
     def _take_note(self, seen: Failure) -> None:

@@ -21,11 +21,13 @@ _NOT_LOGS = {
     b"!<arch>\n": "an archive",
 }
 _ESCAPE = re.compile(
-    r"(?:\x1b|␛|\^\[)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])|[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff]"
+    r"(?:\x1b|␛|\^\[)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff]"
 )
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 _PREFIX = re.compile(
-    rf"""(?: (?:[^\t]+\t[^\t]+\t)? \[? \d{{4}}[-/]\d\d[-/]\d\d[T\ ]{_CLOCK} (?:Z|\ ?[+-]\d\d:?\d\d|\ UTC)? \]?:?
+    rf"""(?: (?:[^\t]+\t[^\t]+\t)? \[? {_DATE}[T\ ]{_CLOCK} (?:Z|\ ?[+-]\d\d:?\d\d|\ UTC)? \]?:?
            | \[? (?:[A-Z][a-z][a-z]\ [\ \d]\d\ )? {_CLOCK} \]?
            | \[\ *\d+(?:\.\d+s?|s)\]                 # seconds since the start
            | \#\d+(?:\ \d+\.\d+)? | \d+\.\d+         # Docker

@@ -14,6 +14,7 @@ MISSING_KINDS = {
     "header": "header",
     "library": "library",
     "command": "command",
+    "path": "file",
     "module": "Python module",
     "cmake_package": "CMake package",
     "pkg_config": "pkg-config module",
@@ -23,7 +24,10 @@ MISSING_KINDS = {
 }
 
 _PROGRESS = (Sign.STEP_PASSED, Sign.WENT_ON, Sign.BUILD_PASSED)
-_CMAKE_WARNING = re.compile(r"CMake (?:Deprecation )?Warning")
+_CMAKE_WARNING = re.compile(r"CMake (?:Deprecation )?Warning.*:$")
+# A log that was pasted or prefixed has lost the indentation that shows where a warning ends.
+_WARNING_LINES = 12
+_AFTER_WARNING = re.compile(r"(?<!\S)-- |Call Stack|CMake (?:Error|Warning|Deprecation)|rror:|\*\*\*")
 _FRAME = re.compile(r'File ".*", line \d+, in ')
 
 
@@ -38,11 +42,12 @@ def find_signs(catalog: Catalog, lines: Sequence[Line]) -> list[Match]:
     """One sign a line, in order; but a line that names a cause may also say that a step failed."""
     text = "\n".join([line.plain for line in lines])
     unwrapped = text.replace("\n", " ")
+    present = {literal for literal in catalog.literals if literal in unwrapped}
     starts = list(accumulate((len(line.plain) + 1 for line in lines), initial=0))
     quoted = _quoted_lines(lines)
     found: dict[int, list[Match]] = {}
     for signature in catalog.signatures:
-        if signature.literal not in unwrapped:
+        if present.isdisjoint(signature.literals):
             continue
         for match in signature.pattern.finditer(text):
             position = bisect_right(starts, match.start()) - 1
@@ -68,11 +73,18 @@ def _quoted_lines(lines: Sequence[Line]) -> set[int]:
     """The text of CMake's warnings and the source lines of Python's tracebacks."""
     quoted = set()
     opener: Line | None = None
+    unindented = 0
     for position, line in enumerate(lines):
         if opener and line.indent > opener.indent:
             quoted.add(position)
+            unindented = 0
+        elif unindented and not _AFTER_WARNING.search(line.plain):
+            quoted.add(position)
+            unindented -= 1
         else:
-            opener = line if _CMAKE_WARNING.match(line.plain) or _FRAME.match(line.plain) else None
+            warns = bool(_CMAKE_WARNING.search(line.plain))
+            opener = line if warns or _FRAME.match(line.plain) else None
+            unindented = _WARNING_LINES * warns
     return quoted
 
 

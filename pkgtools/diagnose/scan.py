@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pkgtools.diagnose.catalog import Catalog
+from pkgtools.diagnose.catalog import Catalog, Sign
 from pkgtools.diagnose.judge import LINES_AFTER, Failure, Judge
 from pkgtools.diagnose.log import Line, lines
 from pkgtools.diagnose.matching import find_signs
@@ -13,15 +13,17 @@ HEAD_BYTES = 1 << 20
 
 # Every failure has one of these near it. None is in a compiler's command line, as "error" is in -Werror.
 _FAILURE_TRIGGERS = (
-    b"rror: ",
-    b"ERROR",
+    b"rror:",
+    b"ERROR:",
     b"FAILED",
     b"*** ",
     b"CMake Error",
-    b"fatal",
+    b"fatal:",
+    b"fatal ",
     b"Killed",
     b"llegal instruction",
     b"unmet dependencies",
+    b"shared object",
 )
 _PROGRESS_TRIGGERS = (b"Configuring done", b"(ignored)", b" Starting ", b"dh_auto_install", b"config.status:")
 _BLOCKS_AT_EACH_END = 4
@@ -74,7 +76,7 @@ def scan(blocks: Iterable[bytes], catalog: Catalog) -> Scan:
     for block in blocks:
         if len(head) < HEAD_BYTES:
             head += block
-        if _has_trigger(block, reader.judge, number):
+        if _has_trigger(block, reader.judge, number, catalog):
             still_to_read = max(still_to_read, 2)
         if still_to_read:
             still_to_read -= 1
@@ -93,7 +95,25 @@ def scan(blocks: Iterable[bytes], catalog: Catalog) -> Scan:
     return Scan(reader.judge.verdict(reader.lines), bytes(head), reader.lines[-1] if reader.lines else None)
 
 
-def _has_trigger(block: bytes, judge: Judge, line_number: int) -> bool:
+def _has_trigger(block: bytes, judge: Judge, line_number: int, catalog: Catalog) -> bool:
     if judge.has_suspect and any(trigger in block for trigger in _PROGRESS_TRIGGERS):
         return True
-    return not judge.is_settled(line_number) and any(trigger in block for trigger in _FAILURE_TRIGGERS)
+    if judge.is_settled(line_number):
+        return False
+    suspects = b"".join(_lines_with_triggers(block))
+    return bool(suspects) and _shows_failure(suspects, catalog)
+
+
+def _shows_failure(suspects: bytes, catalog: Catalog) -> bool:
+    # A complaint matters only before a failure, whose own trigger has the block before it read too.
+    return any(match.sign is not Sign.COMPLAINT for match in find_signs(catalog, lines(suspects, 0)))
+
+
+def _lines_with_triggers(block: bytes) -> Iterable[bytes]:
+    found: dict[bytes, None] = {}
+    for trigger in _FAILURE_TRIGGERS:
+        end = 0
+        while (at := block.find(trigger, end)) >= 0:
+            end = block.find(b"\n", at) + 1 or len(block)
+            found[block[block.rfind(b"\n", 0, at) + 1 : end]] = None
+    return found

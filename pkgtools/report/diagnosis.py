@@ -13,7 +13,7 @@ from pkgtools.report.findings import SCHEMA, printable
 
 _WIDTH = 400
 _HOME = re.compile(
-    r"(?:/var|/usr)?/home/[^/\s'\":;,]+|/Users/[^/\s'\":;,]+|(?<![\w.])(?<![\w.]/)/root\b|\b[A-Z]:\\+Users\\+[^\\\s]+"
+    r"(?:/var|/usr)?/home/[^/\s'\":;,]+|/Users/[^/\s'\":;,]+|(?:(?<![\w./])|(?<=-[IL]))/root(?![\w.-])|\b[A-Z]:\\+Users\\+[^\\\s]+"
 )
 _SECRET = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=TOKEN=)\S+|(?<=token=)[^\s&'\"]+|(?<=PASSWORD=)\S+")
 

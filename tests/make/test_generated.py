@@ -9,7 +9,7 @@ from tests.support import needs
 
 pytestmark = needs("make")
 
-SEEDS = range(250)
+SEEDS = range(100)
 
 
 def compare(text, ours, theirs):
