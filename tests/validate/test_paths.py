@@ -138,6 +138,11 @@ def test_what_cannot_be_evaluated_is_unchecked(check, tmp_path):
     assert {item["line"] for item in result.unchecked} == {2, 3, 5}
 
 
+def test_the_build_directory_is_no_unknown_worth_listing(check, tmp_path):
+    result = check(debian(tmp_path / "p", "export CC = $(CURDIR)/cc\nexport LLVM_DIR = $(PWD)/llvm-19"))
+    assert (result.findings, result.unchecked) == ([], [])
+
+
 def test_with_no_root_paths_are_unchecked_and_other_rules_run(tmp_path):
     report = validate(debian(tmp_path / "p", f"{STALE}\nexport MAX_JOBS = 20", "rocm-device-libs-22"))
     assert [finding.rule for finding in report.findings] == ["llvm-mismatch", "job-count"]
