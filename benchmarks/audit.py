@@ -64,9 +64,14 @@ def main() -> int:
     parser.add_argument("--baseline", default="x86-64-v3")
     parser.add_argument("--slice", type=int, metavar="MIB")
     options = parser.parse_args()
-    audit = measure([sys.executable, "-m", "pkgtools", "audit", options.library, "--baseline", options.baseline])
+    audit = measure(
+        [sys.executable, "-m", "pkgtools", "audit", options.library, "--baseline", options.baseline]
+    )
     peer = measure_peer(options.library, options.slice)
-    for name, cost in (("pkgtools audit", audit), ("objdump | grep" + " (scaled)" * bool(options.slice), peer)):
+    for name, cost in (
+        ("pkgtools audit", audit),
+        ("objdump | grep" + " (scaled)" * bool(options.slice), peer),
+    ):
         print(f"{name:24} {cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU {cost.memory / 1e6:6.0f} MB")
     print(f"{'ratio':24} {peer.wall / audit.wall:7.1f} x      {peer.cpu / audit.cpu:7.1f} x")
     return 0 if peer.cpu / audit.cpu >= MIN_RATIO and audit.memory <= MAX_MEMORY else 1

@@ -27,7 +27,7 @@ same librocfft0_*.deb "${stated[@]}"
 
 step "hipcc"
 for name in one two; do
-  echo "__attribute__((global)) void $name(float *x) { *x *= 2; }" >"$name.hip"
+  printf '#include <hip/hip_runtime.h>\n__global__ void %s(float *x) { *x *= 2; }\n' "$name" >"$name.hip"
 done
 targets=(gfx90a:xnack+ gfx11-generic)
 hipcc() { in_chroot "$ROOT" "$folder" env "$1" hipcc -fPIC "${targets[@]/#/--offload-arch=}" "${@:2}"; }

@@ -8,7 +8,7 @@ from pkgtools.audit.baseline import LEVELS, Baseline
 from pkgtools.audit.elf import Elf
 from pkgtools.audit.results import Coverage
 from pkgtools.audit.x86 import names
-from pkgtools.audit.x86.image import Image
+from pkgtools.audit.x86.image import Image, is_user_space
 from pkgtools.audit.x86.isa import isa_for
 from pkgtools.audit.x86.leaks import EXPORTED, Leak, find_leaks
 from pkgtools.audit.x86.program import Program
@@ -20,12 +20,16 @@ _ONE_SOURCE_FILE = 4  # hot functions
 MAX_FINDINGS = 20  # for each file; global flags make a leak of nearly every function
 
 
-def check_cpu(elf: Elf, name: str, baseline: Baseline, threads: int) -> tuple[Report, Coverage]:
+def check_cpu(elf: Elf, name: str, baseline: Baseline, threads: int) -> tuple[Report, Coverage | None]:
+    if not is_user_space(elf):
+        reason = "its addresses are not those of a program or library"
+        return Report(unchecked=(Unchecked(Span(name, 0), reason),)), None
     image = Image(elf)
     if not image.code:
         return Report(), Coverage()
     program = Program(image, isa_for(baseline.flags), threads)
-    leaks, span = find_leaks(program), Span(name, 0)
+    suspects, span = find_leaks(program), Span(name, 0)
+    leaks = [leak for leak in suspects if not leak.unused]
     findings = [_finding(program, leak, span, baseline) for leak in leaks[:MAX_FINDINGS]]
     if len(leaks) > MAX_FINDINGS:
         message = f"{len(leaks) - MAX_FINDINGS} more functions leak instructions that {baseline.name} lacks"
@@ -38,6 +42,12 @@ def check_cpu(elf: Elf, name: str, baseline: Baseline, threads: int) -> tuple[Re
         leaks=len(leaks),
     )
     unchecked = []
+    if unused := [leak.function for leak in suspects if leak.unused]:
+        example = names.shorten(image.label(unused[0]))
+        reason = (
+            f"{len(unused)} exports such as {example} are above the baseline, and never called in the file"
+        )
+        unchecked.append(Unchecked(span, reason))
     if program.hot.functions and not program.checks.exist and not leaks:
         unchecked.append(
             Unchecked(span, "it offers functions for certain CPUs, and leaves the CPU check to its callers")
@@ -50,6 +60,7 @@ def _finding(program: Program, leak: Leak, span: Span, baseline: Baseline) -> Fi
     instruction = next(program.hot.instructions(leak.function))
     function, extension = image.label(leak.function), program.isa.extension(instruction)
     formatter = Formatter(FormatterSyntax.GAS)
+    mnemonic = Formatter(FormatterSyntax.INTEL).format_mnemonic(instruction)
     runs = "runs" if leak.certain else "may run"
     cause, fix = _cause_and_fix(program, leak, baseline)
     encoded = image.elf.read(instruction.ip, instruction.len)
@@ -67,7 +78,7 @@ def _finding(program: Program, leak: Leak, span: Span, baseline: Baseline) -> Fi
         Severity.ERROR if leak.certain else Severity.WARNING,
         span,
         function,
-        f"{names.shorten(function)} {runs} {formatter.format_mnemonic(instruction)} ({extension}) "
+        f"{names.shorten(function)} {runs} {mnemonic} ({extension}) "
         f"with no CPU check, and {baseline.name} lacks it",
         fix,
         tuple(notes),

@@ -25,9 +25,8 @@ def gpu_findings(
     for binary in binaries:
         if binary.is_gpu_file:
             # Libraries such as rocBLAS keep a file for each GPU, and load the one that they need.
-            loose[posixpath.dirname(binary.name) if binary.is_member else binary.name].update(
-                binary.gpu_targets
-            )
+            folder = posixpath.dirname(binary.name) or "."
+            loose[folder if binary.is_member else binary.name].update(binary.gpu_targets)
         else:
             units[binary.name] = list(binary.modules)
     units |= {folder: [frozenset(targets)] for folder, targets in loose.items()}

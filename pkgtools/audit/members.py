@@ -54,10 +54,18 @@ def members_of(path: Path, scratch: Path) -> Iterator[Member]:
         yield from _folder(path, scratch)
         return
     head = _head(path)
-    if head.startswith(_BINARY_MAGICS) and not head.startswith(_DEB_MAGIC):
+    if _is_binary(head):
         yield Member(str(path), path, path.stat().st_size, is_member=False)
     else:
         yield from _Archive(path, scratch).members(head)
+
+
+def _is_binary(head: bytes) -> bool:
+    return head.startswith(_BINARY_MAGICS) and not _is_deb(head)
+
+
+def _is_deb(head: bytes) -> bool:
+    return head.startswith(AR_MAGIC) and _DEB_MAGIC.startswith(head[: len(_DEB_MAGIC)]) and head != AR_MAGIC
 
 
 def _head(path: Path) -> bytes:
@@ -83,7 +91,7 @@ def _folder(top: Path, scratch: Path) -> Iterator[Member]:
                 continue
             if path.name.endswith(_PACKAGE_SUFFIXES) or (".pkg.tar" in path.name and path.suffix != ".sig"):
                 yield from members_of(path, scratch)
-            elif (head := _head(path)).startswith(_BINARY_MAGICS) and not head.startswith(_DEB_MAGIC):
+            elif _is_binary(_head(path)):
                 yield Member(str(path), path, path.stat().st_size)
 
 
@@ -99,7 +107,7 @@ class _Archive:
             with open(self._path, "rb") as file:
                 if head.startswith(b"PK"):
                     yield from self._zip(file)
-                elif head.startswith(_DEB_MAGIC):
+                elif _is_deb(head):
                     yield from self._deb(file)
                 elif compression_of(head) or head[257:262] == b"ustar":
                     yield from self._tar(file)
@@ -174,7 +182,7 @@ class _Archive:
 
     def _copy(self, name: str, size: int, content: IO[bytes]) -> Iterator[Member]:
         head = content.read(_HEAD)
-        if not head.startswith(_BINARY_MAGICS) or head.startswith(_DEB_MAGIC):
+        if not _is_binary(head):
             return
         if size > shutil.disk_usage(self._scratch).free:
             raise PkgtoolsError(

@@ -76,7 +76,9 @@ def dies_on_haswell(library):
         call("g++", "-xc", "-", "-o", driver, "-ldl", input=DRIVER)
     if not label.exists():
         command = 'ulimit -c 0; exec qemu-x86_64 -cpu Haswell "$@"'
-        label.write_text(str(call("sh", "-c", command, "sh", driver, library, check=False).returncode))
+        label.write_text(
+            str(call("sh", "-c", command, "sh", driver, library, check=False, timeout=300).returncode)
+        )
     status = int(label.read_text())
     assert status in (0, -signal.SIGILL), f"{library} ended with {status}"
     return status != 0

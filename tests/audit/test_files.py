@@ -55,7 +55,7 @@ def test_packages_in_a_folder(audit_json, packages):
 def test_truncated_files_are_refused(pkgtools, packages, tmp_path):
     for name in [*packages, "tree/usr/lib/libsound.so"]:
         whole = (tmp_path / name).read_bytes()
-        for size in (5, 70, 1024, len(whole) // 2):
+        for size in (5, 12, 70, 1024, len(whole) // 2):
             (tmp_path / "cut").write_bytes(whole[:size])
             result = pkgtools("audit", tmp_path / "cut")
             assert result.exit_code == 2, (name, size, result.output)

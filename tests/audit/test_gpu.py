@@ -132,8 +132,8 @@ def cuda():
     ("flags", "expected"),
     [
         (
-            "-shared -Xcompiler -fPIC -cudart=none -Xfatbin -compress-all -gencode=arch=compute_90a,code=sm_90a "
-            "-gencode=arch=compute_75,code=[sm_75,compute_75]",
+            "-shared -Xcompiler -fPIC -cudart=none -Xfatbin -compress-all "
+            "-gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_75,code=[sm_75,compute_75]",
             ["sm_75", "sm_90a", "compute_75"],
         ),
         ("-fatbin -gencode=arch=compute_100f,code=[sm_100f,compute_100f]", ["sm_100f", "compute_100f"]),

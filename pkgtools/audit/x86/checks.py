@@ -7,7 +7,7 @@ from iced_x86 import FlowControl
 
 from pkgtools.audit.x86 import names
 from pkgtools.audit.x86.blocks import Block, read_blocks
-from pkgtools.audit.x86.flow import Flow, Knowledge
+from pkgtools.audit.x86.flow import CPU, Flow, Knowledge
 from pkgtools.audit.x86.image import Image
 from pkgtools.audit.x86.isa import CPU_QUERIES
 from pkgtools.audit.x86.references import References, call_target
@@ -17,7 +17,7 @@ from pkgtools.audit.x86.tables import IMPORTS
 MAX_FUNCTION = 48 << 10
 # Bytes of code in which answers are followed, nearest to cpuid first.
 _BUDGET = 300 << 10
-_SMALL_FUNCTION = 256
+_SMALL_FUNCTION, _SETTER = 256, 64
 _STRUCT_REACH = 64  # code often takes the address of a struct, and reads a field from there
 _IMPORTED_DATA = 1024
 _LEAVING = (FlowControl.RETURN, FlowControl.INDIRECT_BRANCH, FlowControl.UNCONDITIONAL_BRANCH)
@@ -39,6 +39,7 @@ class Checks:
         self._image, self._references = image, references
         self._knowledge = Knowledge()
         self._flows: dict[int, Flow] = {}
+        self._seen: dict[int, bool] = {}
         self._no_return: dict[int, bool] = {}
         self._queue: list[tuple[int, int, int]] = []
         self._queued: set[int] = set()
@@ -55,6 +56,13 @@ class Checks:
         if function in self._image.resolvers:
             return True
         return function in self._possibly_aware and ((flow := self.flow(function)) is None or flow.aware)
+
+    def can_see(self, variable: int) -> bool:
+        """Whether code that knows the CPU refers to this data."""
+        if variable not in self._seen:
+            users = self._references.functions_near(variable - 4, variable + 1)
+            self._seen[variable] = any(map(self.is_aware, users))
+        return self._seen[variable]
 
     def flow(self, function: int) -> Flow | None:
         if function not in self._flows and self._image.size(function) <= MAX_FUNCTION:
@@ -95,25 +103,38 @@ class Checks:
     def follow_answers(self) -> None:
         """Must run before any question about a function; a file with no hot code is spared it."""
         knowledge, spent = self._knowledge, 0
+        fields: set[tuple[int, int]] = set()
         while self._queue and (spent < _BUDGET or self._queue[0][0] == 0):
             _, function, depth = heapq.heappop(self._queue)
             self._queued.discard(function)
             flow = self.flow(function)
             spent += self._image.size(function) if flow else 0
+            effects = [flow, *self._setters(flow)] if flow else []
+            fields.update(*(effect.fields for effect in effects))
             for known, applies in (
                 (knowledge.probes, flow is None or flow.returns_cpu),
-                (knowledge.writers, flow is not None and flow.writes_cpu),
+                (knowledge.writers, flow is not None and bool(flow.fields)),
                 (knowledge.gates, flow is not None and self._is_gate(function, flow)),
             ):
                 if applies and function not in known:
                     known.add(function)
                     self._enqueue(self._references.functions_near(function, function + 1), depth + 1)
-            for start, end in sorted(flow.stored) if flow else ():
+            for start, end in sorted(stored for effect in effects for stored in effect.stored):
                 if not knowledge.data.issuperset(range(start, end)):
                     knowledge.data.update(range(start, end))
                     symbol = self._image.symbol(start)
                     first = symbol.address if symbol else start - _STRUCT_REACH
                     self._enqueue(self._references.functions_near(first - 4, end), depth + 1)
+        # An offset says too little about an object's type for answers to be followed on from there.
+        knowledge.fields = fields
+        self._flows.clear()
+
+    def _setters(self, flow: Flow) -> Iterator[Flow]:
+        """What the shortest callees do when they are told about the CPU: `set_level(detect())`."""
+        image = self._image
+        for callee in {event.target for event in flow.all_events() if event.told_of_cpu}:
+            if image.function_at(callee) == callee and image.size(callee) <= _SETTER:
+                yield Flow(image, self._knowledge, callee, self.blocks(callee), arguments=CPU)
 
     def _is_gate(self, function: int, flow: Flow) -> bool:
         """A short function that gives up on one side of a CPU check: `require_avx512()`."""

@@ -44,6 +44,7 @@ class Knowledge:
     """Where a file keeps what it has learnt about the CPU."""
 
     data: set[int] = field(default_factory=set)  # every byte's address
+    fields: set[tuple[int, int]] = field(default_factory=set)  # offset and size, in any object
     probes: set[int] = field(default_factory=set)  # functions that return it
     writers: set[int] = field(default_factory=set)  # functions that store it through a pointer
     gates: set[int] = field(default_factory=set)  # functions that return only on some CPUs
@@ -57,7 +58,9 @@ class Event(NamedTuple):
 
 
 class Flow:
-    def __init__(self, image: Image, knowledge: Knowledge, function: int, blocks: list[Block]) -> None:
+    def __init__(
+        self, image: Image, knowledge: Knowledge, function: int, blocks: list[Block], arguments: int = STATE
+    ) -> None:
         self._image, self._knowledge = image, knowledge
         self._surveys = function in knowledge.surveyors
         self._fixed_addresses = image.elf.kind == "ET_EXEC"
@@ -70,17 +73,17 @@ class Flow:
         )  # one bit for each CPU check that decides if a block runs
         self.aware = False
         self.returns_cpu = False
-        self.writes_cpu = False
+        self.fields: set[tuple[int, int]] = set()  # where it stores CPU marks through a pointer
         self.stored: set[tuple[int, int]] = set()  # ranges of global data
         self.shared: set[int] = set()  # global data in which it may leave a pointer
-        self._follow()
+        self._follow(arguments)
 
     def all_events(self) -> Iterator[Event]:
         return chain.from_iterable(self.events.values())
 
-    def _follow(self) -> None:
+    def _follow(self, arguments: int) -> None:
         states: dict[int, State] = {
-            0: {Register.RSP: _STACK << _MARK_BITS, **dict.fromkeys(_ARGUMENTS, STATE)}
+            0: {Register.RSP: _STACK << _MARK_BITS, **dict.fromkeys(_ARGUMENTS, arguments)}
         }
         pending = [0] if self.blocks else []
         checks: set[int] = set()
@@ -210,11 +213,15 @@ class Flow:
             )
         if effect.loads:
             loaded = self._load(state, address, effect.size) | via
+            if not address and effect.size <= 4 and (offset, effect.size) in self._knowledge.fields:
+                loaded |= CPU
             value |= loaded if effect.moves else loaded & (CPU | STATE)
         if effect.stores:
             size = self._extent(address) if effect.scaled and 0 < address < _LOCALS else effect.size
             self._store(state, address, size, value)
-            if address and effect.size >= 8:
+            if not address and value & (CPU | _CHOSEN) and (value & CPU or value <= _MARKS):
+                self.fields.add((offset, effect.size))
+            elif address and effect.size >= 8:
                 self.shared.add(address)
         return value
 
@@ -238,8 +245,6 @@ class Flow:
                 state[word & ~3] = value & _MARKS
         elif address and value & (CPU | _CHOSEN):
             self.stored.add((address, address + min(size, _MAX_OBJECT)))
-        elif value & CPU:
-            self.writes_cpu = True
 
     def _extent(self, address: int) -> int:
         symbol = self._image.symbol(address)

@@ -21,10 +21,12 @@ _PLT_ENTRY = re.compile(rb"(?=(?:\xf3\x0f\x1e\xfa)?(?:\x41\xbb....)?\xf2?\xff\x2
 _USUAL_FRAME_INDEX = b"\x01\x1b\x03\x3b"  # version 1, with 32-bit offsets
 
 
+def is_user_space(elf: Elf) -> bool:
+    return bool(elf.loads) and all(s.address + max(s.size, s.memory_size) < IMPORTS for s in elf.loads)
+
+
 class Image:
     def __init__(self, elf: Elf) -> None:
-        if not elf.loads or any(s.address + max(s.size, s.memory_size) >= IMPORTS for s in elf.loads):
-            raise MalformedError("its segments have impossible addresses")
         self.elf = elf
         self.base = min(segment.address for segment in elf.loads)
         self.end = max(segment.address + max(segment.size, segment.memory_size) for segment in elf.loads)

@@ -1,7 +1,7 @@
 """Decides which hot functions are leaks, and how sure that is."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pkgtools.audit.x86.image import PROGRAM_START
@@ -10,6 +10,7 @@ from pkgtools.audit.x86.spread import Spread
 
 EXPORTED = "exported"
 _FEW = 3
+_MANY_LINKS = 500  # past this, only the shortest way through pointers is looked into
 
 Chain = tuple[int, ...]  # from an entry point to a hot function
 
@@ -19,6 +20,7 @@ class Leak(NamedTuple):
     entry: str  # why the chain's first function runs; empty if no way in was found
     certain: bool
     through_pointer: bool = False
+    unused: bool = False  # a kernel that is exported, but probably never called
 
     @property
     def function(self) -> int:
@@ -30,18 +32,19 @@ def find_leaks(program: Program) -> list[Leak]:
     if not program.hot.functions:
         return []
     leaks: dict[int, Leak] = {}
-    for leak in _candidates(program):
+    for leak in _candidates(program, leaks):
         known = leaks.get(leak.function)
         if known is None or _weight(leak) < _weight(known):
             leaks[leak.function] = leak
-    return sorted(leaks.values(), key=_weight)
+    # Some functions were taken for hot from a glance at their middle; decoding from the start settles it.
+    return sorted((x for x in leaks.values() if any(program.hot.instructions(x.function))), key=_weight)
 
 
-def _weight(leak: Leak) -> tuple[bool, bool, bool]:
-    return not leak.certain, leak.entry in (EXPORTED, ""), not leak.entry
+def _weight(leak: Leak) -> tuple[bool, bool, bool, bool]:
+    return not leak.certain, leak.unused, leak.entry in (EXPORTED, ""), not leak.entry
 
 
-def _candidates(program: Program) -> Iterator[Leak]:
+def _candidates(program: Program, found: Mapping[int, Leak]) -> Iterator[Leak]:
     hot = program.hot.functions
     unmarked = [function for function in hot if not program.names_an_isa(function)]
     # Nobody writes a kernel as an inline function with a general name, or with only everyday instructions.
@@ -49,17 +52,20 @@ def _candidates(program: Program) -> Iterator[Leak]:
     by_calls = Spread(program, cautious=True, pointers=False).run(hot)
 
     def chains(seeds: list[int], *, cautious: bool, pointers: bool) -> Iterator[tuple[Chain, str]]:
+        settled = {x for x, leak in found.items() if leak.certain and (pointers or leak.entry != EXPORTED)}
+        seeds = [seed for seed in seeds if seed not in settled]
         rough = Spread(program, cautious, pointers, also=by_calls.exposed).run(seeds)
         return _exact_chains(rough, seeds, by_calls)
 
     called = dict(_exact_chains(by_calls, list(hot), by_calls))
     # A library may export a kernel and leave the check to its caller. If it has many kernels that it does
-    # dispatch, such exports are only unused ones.
+    # dispatch, such exports are only unused ones; if it dispatches none, they are its ordinary code.
     offered = {c for c, entry in called.items() if entry == EXPORTED and _is_offered(program, c)}
-    unused = len(offered) > _FEW and len(offered) * 4 < len(hot)
+    unused: set[Chain] = set()
+    if len(offered) > _FEW and len(offered) * 4 < len(hot):
+        offered = unused = {chain for chain, entry in called.items() if entry == EXPORTED and len(chain) == 1}
     for chain, entry in called.items():
-        if not (unused and chain in offered):
-            yield Leak(chain, entry, certain=chain not in offered)
+        yield Leak(chain, entry, chain not in offered or len(offered) == len(hot), unused=chain in unused)
 
     for chain, entry in chains(accidents, cautious=False, pointers=False):
         if chain not in offered:
@@ -70,8 +76,9 @@ def _candidates(program: Program) -> Iterator[Leak]:
         for chain, entry in chains(seeds, cautious=cautious, pointers=True):
             is_fallback = any(map(program.checks.is_aware, chain[:-1]))
             is_copy = _is_plain_copy(program, chain[-1])
-            # Static initialisers register kernels for a dispatcher to pick from later.
-            if len(chain) > 1 and (is_fallback or is_copy or entry != ".init_array"):
+            # Static initialisers and plain tables also register kernels, for a dispatcher to pick from later.
+            is_virtual = entry != ".init_array" and any(map(program.image.is_vtable, chain))
+            if len(chain) > 1 and (is_fallback or is_copy or is_virtual or _has_hot_caller(program, chain)):
                 yield Leak(chain, entry, (is_fallback and cautious) or is_copy, through_pointer=True)
 
     if not program.checks.exist:
@@ -88,6 +95,12 @@ def _without_any_check(program: Program, unmarked: list[int]) -> Iterator[Leak]:
             yield Leak((function,), "", certain=not lone)
 
 
+def _has_hot_caller(program: Program, chain: Chain) -> bool:
+    """Called from both wide and plain code, as a shared copy is."""
+    callers = [use.user in program.hot.functions for use in program.references.uses(chain[-1]) if use.is_call]
+    return any(callers) and not all(callers)
+
+
 def _is_offered(program: Program, chain: Chain) -> bool:
     return program.checks.exist and len(chain) == 1 and program.hot.functions[chain[0]]
 
@@ -95,6 +108,8 @@ def _is_offered(program: Program, chain: Chain) -> bool:
 def _exact_chains(rough: Spread, seeds: list[int], by_calls: Spread) -> Iterator[tuple[Chain, str]]:
     program = rough.program
     pending = list(_walk(rough)[0])
+    if rough.pointers and len(pending) > _MANY_LINKS:
+        pending = [link for chain, _ in _chains(rough) for link in chain]
     matters = set(pending)
     while pending:
         link = pending.pop()
@@ -134,12 +149,13 @@ def _walk(spread: Spread) -> tuple[dict[int, int | None], dict[int, str]]:
     for roots in (at_load, exported):
         pending = deque(root for root in roots if root not in came_from)
         came_from |= dict.fromkeys(pending)
-        while pending:
-            link = pending.popleft()
+        rare: deque[int] = deque()  # error paths make poor explanations
+        while pending or rare:
+            link = (pending or rare).popleft()
             for following in exposed[link]:
                 if following not in came_from:
                     came_from[following] = link
-                    pending.append(following)
+                    (rare if program.image.name(following).endswith(".cold") else pending).append(following)
     return came_from, exported | at_load
 
 

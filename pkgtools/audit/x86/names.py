@@ -4,16 +4,20 @@ import ctypes
 import re
 from functools import cache
 
-_ISA_WORD = re.compile(
-    r"(?i:s?sse_?[234]|vnni|clmul|aes_?ni|sha_?(?:ni|ext)|gfni|popcnt|rdrand|rdseed"
-    r"|x86[_-](?:64[_-])?v[234]|nehalem"
-    r"|haswell|broadwell|skylake|(?:ice|cascade|cooper|cannon|tiger|alder)_?lake|sapphire|sandy_?bridge"
-    r"|bulldozer|piledriver|steamroller|excavator|znver|[yz]mm|ifma|vbmi)"
-    r"|(?<![a-z])(?:sse|fma|bmi|amx|adx|xop|f16c|skx|knl|icl|spr|hsw|zen|vaes|evex|mulx)(?![a-z])"
-    r"|(?<![A-Z])(?:SSE|FMA|BMI|AMX|ADX|XOP|F16C|SKX|KNL|ICL|SPR|ZEN)(?![A-Z])"
-    r"|\.arch_|^_ZGV[b-e][NM]"
+# Long words may stand anywhere in a name. Short ones must stand alone: "assert" is not about SSE.
+_LONG_ISA_WORDS = re.findall(
+    r"\S+",
+    """avx sse2 sse3 sse4 vnni clmul aesni aes_ni hwaes shani sha_ni shaext gfni popcnt rdrand rdseed f16c
+    ifma vbmi x86_64_v x86_v2 x86_v3 x86_v4 .arch_ nehalem sandybridge haswell broadwell skylake icelake
+    cascadelake cooperlake cannonlake tigerlake alderlake sapphirerapids bulldozer piledriver steamroller
+    excavator znver""",
 )
-# What other libraries offer for asking about the CPU: glibc, libgcc, cpuinfo, OpenSSL, PyTorch, FFmpeg, SDL...
+_SHORT_ISA_WORDS = frozenset(
+    re.findall(r"\S+", "sse fma bmi amx adx xop skx knl icl spr hsw zen vaes evex mulx ymm zmm")
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_VECTOR_ABI = re.compile(r"_ZGV[b-e][NM]")
+# How to ask other libraries about the CPU: glibc, libgcc, cpuinfo, OpenSSL, PyTorch, FFmpeg, SDL and so on.
 _CPU_QUERY = re.compile(
     r"cpu_?(?:id|info|model|feature|flag|cap|support|ha[sv]|is|detect|indicator|type|level|arch|isa)"
     r"|(?:detect|check|query)_?(?:cpu|isa|simd)|ia32cap|hwcap|^getauxval$|^_rtld_global_ro$|supported_?targets"
@@ -30,7 +34,10 @@ _MAX_MANGLED = 4096
 
 def names_an_isa(symbol: str) -> bool:
     """Whether its author marked the function as being for certain CPUs."""
-    return "avx" in symbol.lower() or bool(_ISA_WORD.search(symbol))
+    lower = symbol.lower()
+    if any(word in lower for word in _LONG_ISA_WORDS) or _VECTOR_ABI.match(symbol):
+        return True
+    return not _SHORT_ISA_WORDS.isdisjoint(map(str.lower, _WORD.findall(symbol)))
 
 
 def asks_about_the_cpu(symbol: str) -> bool:

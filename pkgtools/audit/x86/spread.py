@@ -1,7 +1,7 @@
 """Works back from hot functions, to all the code that can run into one whatever the CPU checks answer."""
 
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -10,6 +10,8 @@ from pkgtools.audit.x86.program import Program
 from pkgtools.audit.x86.references import MAX_TABLE, Use
 
 _DISPATCHER = 1024  # bytes
+# Code that more functions than this lead to is no kernel behind one flag in an object.
+_FEW_LINKS = 100
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Spread:
     # Exposed for other reasons. They close the other side of a CPU check, but are not spread again.
     also: Container[int] = ()
     # Looking into functions is slow, so a rough run takes most as unguarded. Within these, a run is exact.
-    within: Container[int] | None = None
+    within: Collection[int] | None = None
     exposed: dict[int, list[int]] = field(default_factory=dict)
     _hot_throughout: set[int] = field(default_factory=set)
 
@@ -81,7 +83,7 @@ class Spread:
                 through = callee if use.is_call or self._is_plain_use(use, callee) else None
             elif self.program.checks.is_aware(use.user):
                 through = self._blame_choice(use.user) if self.pointers else self._blame(use.user)
-            elif use.is_call and self.cautious and exact:
+            elif use.is_call and exact and (self.cautious or len(self.within or ()) <= _FEW_LINKS):
                 through = self._blame(use.user)
             elif not use.is_call and (dispatched or not self._is_plain_use(use, callee)):
                 through = None
@@ -108,15 +110,18 @@ class Spread:
 
     def _is_plain_use(self, use: Use, target: int) -> bool:
         """Whether the address is taken to be called, not to be offered to a dispatcher."""
-        image = self.program.image
+        image, checks = self.program.image, self.program.checks
         if not image.is_code(use.user):
-            return True
+            # A class with a method such as supported() is one of several to choose from.
+            return not (image.is_vtable(use.user) and any(map(checks.is_aware, self._entries(use.user))))
         if self.cautious and not image.is_vtable(target):
             return False
         if self.within is None:
             return True
-        flow = self.program.checks.flow(use.user)
+        flow = checks.flow(use.user)
         if flow is None or self._shares_data_with_checks(flow):
+            return False
+        if any(event.is_call and checks.is_aware(event.target) for event in flow.all_events()):
             return False
         guards = CPU | STATE if self.cautious else CPU
         return (
@@ -124,12 +129,9 @@ class Spread:
         )
 
     def _shares_data_with_checks(self, flow: Flow) -> bool:
-        image, references = self.program.image, self.program.references
-        variables = (at for at in flow.shared if not image.is_code(at) and at < image.end)
+        image = self.program.image
         return any(
-            self.program.checks.is_aware(user)
-            for at in variables
-            for user in references.functions_near(at - 4, at + 1)
+            self.program.checks.can_see(at) for at in flow.shared if not image.is_code(at) and at < image.end
         )
 
     def _blame(self, function: int) -> int | None:
