@@ -17,7 +17,8 @@ from pkgtools.core.errors import PkgtoolsError
 from pkgtools.roots import store
 
 _BATCH_BYTES = 2 << 20
-_BLOCK_LINES = 400
+_BLOCK_BYTES = 32 << 10
+_SAMPLE_EVERY = 32
 # A block's owners are stored beside it, except here: most lines are in these, and few builds read them.
 _SELDOM_ASKED = b"usr/share/"
 _SCHEMA = """
@@ -28,39 +29,58 @@ CREATE INDEX by_last_line ON blocks (run, last);
 """
 
 
-def read_lines(stream: IO[bytes], name: str) -> Iterator[list[bytes]]:
-    """A Contents file, in batches of lines."""
+def read_batches(stream: IO[bytes], name: str) -> Iterator[bytes]:
+    """A Contents file, in pieces of whole lines."""
     while text := stream.read(_BATCH_BYTES):
         text += stream.readline(_BATCH_BYTES)
         if b"\0" in text or (b" " not in text and b"\t" not in text and text.strip()):
             raise PkgtoolsError(f"{name} is not a Contents file", hint="try another mirror")
-        if b"\t" in text:
-            text = text.replace(b"\t", b" ")
-        if text.startswith(b"./"):
-            text = text[2:].replace(b"\n./", b"\n")
-        lines = text.splitlines() if b"\r" in text else text.split(b"\n")
-        if not lines[-1]:
-            lines.pop()
-        yield lines
+        if b"\t" in text or b"\r" in text:
+            text = text.replace(b"\t", b" ").replace(b"\r\n", b"\n")
+        yield text[2:].replace(b"\n./", b"\n") if text.startswith(b"./") else text
 
 
-def write_contents(path: Path, batches: Iterable[list[bytes]]) -> None:
+def write_contents(path: Path, batches: Iterable[bytes], *, presorted: bool = False) -> None:
+    """Sorting is a third of the work. With `presorted` it is only sampled, until a sample is out of order."""
     compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
-    runs: list[list[bytes]] = []  # the first and last line of each
+    runs: list[list[bytes]] = []  # the bounds of each
     with store.new_database(path, _SCHEMA) as database:
-        for lines in filter(None, batches):
-            lines.sort()
-            if not runs or lines[0] < runs[-1][1]:
-                runs.append([lines[0], b""])
-            runs[-1][1] = lines[-1]
-            for start in range(0, len(lines), _BLOCK_LINES):
-                block = lines[start : start + _BLOCK_LINES]
-                text = b"\n".join(block)
-                owners = None if text.startswith(_SELDOM_ASKED) else _owners(block)
-                row = (len(runs), block[-1], owners)
-                database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", row)
-                database.execute("INSERT INTO texts VALUES (NULL, ?)", (compress(text),))
+        for number, text in enumerate(batches):
+            if not presorted or number % _SAMPLE_EVERY == 0:
+                in_order = b"\n".join(sorted(filter(None, text.split(b"\n"))))
+                presorted = presorted and text.startswith(in_order)
+                text = in_order
+            for block in _blocks(text):
+                first, last = _first_word(block), _upper_bound(block[block.rfind(b"\n") + 1 :])
+                if not runs or first < runs[-1][1]:
+                    runs.append([first, last])
+                runs[-1][1] = last
+                owners = None if first.startswith(_SELDOM_ASKED) else _owners(block.split(b"\n"))
+                database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (len(runs), last, owners))
+                database.execute("INSERT INTO texts VALUES (NULL, ?)", (compress(block),))
         database.executemany("INSERT INTO runs VALUES (NULL, ?, ?)", runs)
+
+
+def _blocks(text: bytes) -> Iterator[bytes]:
+    """Lines with the same first word stay together: sorted by path, "a s/p" comes before "a 1 s/p"."""
+    text = text if text.endswith(b"\n") else text + b"\n"
+    start = 0
+    while start < len(text) - 1:
+        end = text.index(b"\n", min(start + _BLOCK_BYTES, len(text) - 1))
+        word = _first_word(text[text.rfind(b"\n", 0, end) + 1 : end])
+        while text.startswith(word, end + 1):
+            end = text.index(b"\n", end + 1)
+        yield text[start:end]
+        start = end + 1
+
+
+def _first_word(line: bytes) -> bytes:
+    return line[: line.find(b" ") + 1] or line + b" "
+
+
+def _upper_bound(line: bytes) -> bytes:
+    """Above every line with the same first word, and below all later ones."""
+    return _first_word(line) + b"\xff"
 
 
 def _owners(lines: list[bytes]) -> bytes:
@@ -91,7 +111,7 @@ class _Run:
                 if not lines[index].startswith(prefix):
                     return
                 yield lines[index]
-            if lines[-1] == self._last:
+            if _upper_bound(lines[-1]) >= self._last:
                 return
             number += 1
 
@@ -120,7 +140,7 @@ class _Run:
     def _read_block(self, number: int) -> list[bytes]:
         try:
             ((data,),) = self._database.rows("SELECT data FROM texts WHERE id = ?", number)
-            return _decompress(data).split(b"\n")
+            return sorted(_decompress(data).split(b"\n"))
         except (ValueError, TypeError, zstandard.ZstdError) as error:
             raise self._database.damaged() from error
 

@@ -10,9 +10,10 @@ _MULTIARCH = r"[\w]+-(linux-)?gnu\w*"
 # Every system has these, even where they are empty.
 _BASE_TREE = {
     "": "dev etc home mnt opt proc root run srv sys tmp usr var",
-    "/usr": "bin include lib local sbin share src",
-    "/usr/local": "bin etc include lib sbin share src",
-    "/usr/share": "doc man",
+    "/usr": "bin games include lib libexec local sbin share src",
+    "/usr/lib": "pkgconfig",
+    "/usr/local": "bin etc games include lib libexec man sbin share src",
+    "/usr/share": "doc man pkgconfig",
     "/var": "cache lib log tmp",
 }
 BASE_DIRECTORIES = {"/", *(f"{top}/{name}" for top, names in _BASE_TREE.items() for name in names.split())}
@@ -27,7 +28,7 @@ _ALTERNATIVES = {
     "automake.*": "automake aclocal",
     "debianutils|gnu-which": "which",
     "fakeroot|pseudo": "fakeroot",
-    "xz-utils": "lzma unlzma lzcat",
+    "xz-utils": "lzma unlzma lzcat lzcmp lzdiff lzgrep",
     "util-linux|less": "pager",
     "vim|vim-tiny|vim-nox|neovim": "vi vim view ex editor",
     "nano|ed": "editor",

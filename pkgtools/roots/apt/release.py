@@ -41,6 +41,10 @@ class Release:
             )
         self.algorithm = _HASH_FIELDS[self.hash_field]
         self.by_hash = self._fields.get("acquire-by-hash") == "yes"
+        # Debian's own archive, known by these two fields, sorts its Contents byte by byte.
+        self.presorted = (
+            self._fields.get("origin") == "Debian" and "no-support-for-architecture-all" in self._fields
+        )
         self.facts = {key: self._fields[key] for key in _FACTS if key in self._fields}
         self._entries = {
             name.removeprefix("./"): Entry(name.removeprefix("./"), int(size), digest.lower())

@@ -18,7 +18,7 @@ from pkgtools.roots.apt.signature import Signed, verify
 from pkgtools.roots.apt.sources import Source
 from pkgtools.roots.background import head_start
 from pkgtools.roots.catalog import write_catalog
-from pkgtools.roots.contents import read_lines, write_contents
+from pkgtools.roots.contents import read_batches, write_contents
 from pkgtools.roots.progress import reading
 from pkgtools.roots.refresh import State
 from pkgtools.roots.settings import Settings
@@ -69,11 +69,13 @@ class Update:
         contents = release.contents_indices(packages, self._settings.arch)
         keys = [release.forms(index)[0].digest for index in packages]
         catalog = hashlib.sha256(repr((keys, contents is None)).encode()).hexdigest() + ".db"
-        largest, *others = sorted(contents or [""], key=lambda index: -_size(release, index))
-        with self._begin_early(release, largest):
+        by_size = sorted(contents or (), key=lambda index: -_size(release, index))
+        with contextlib.ExitStack() as children:
+            for index in by_size[:2]:
+                children.enter_context(self._begin_early(release, index))
             if not store.is_whole(self._directory / catalog):
                 write_catalog(self._directory / catalog, self._packages(release, packages, contents is None))
-            for index in others:
+            for index in by_size[2:]:
                 self._index_contents(release, index)
         state = State(
             catalog=catalog,
@@ -140,7 +142,7 @@ class Update:
                         yield records.debian_fields(stanza, with_file=with_file)
 
     def _begin_early(self, release: Release, index: str) -> contextlib.AbstractContextManager[None]:
-        """The largest Contents takes as long as all the rest, so it gets a core of its own."""
+        """A large Contents takes as long as all the rest, so it gets a process of its own."""
         if _size(release, index) < _WORTH_A_PROCESS_BYTES or store.is_whole(self._path(release, index, "db")):
             return contextlib.nullcontext()
         self._obtain(release, index)
@@ -151,7 +153,9 @@ class Update:
         path = self._path(release, index, "db")
         if not store.is_whole(path):
             with self._open(release, index) as stream:
-                write_contents(path, read_lines(stream, f"{self._where}/{index}"))
+                write_contents(
+                    path, read_batches(stream, f"{self._where}/{index}"), presorted=release.presorted
+                )
             self._path(release, index, "index").unlink()
         return path.name
 
@@ -218,7 +222,7 @@ class Update:
 
 
 def _size(release: Release, index: str) -> int:
-    return min((entry.size for entry in release.forms(index)), default=0)
+    return min(entry.size for entry in release.forms(index))
 
 
 def _is_one_of(path: Path, forms: list[Entry], algorithm: str) -> bool:

@@ -84,7 +84,7 @@ def _packages(path: Path, name: str, settings: Settings) -> Iterator[tuple[str, 
 
 def _lines(
     path: Path, where: str, packages: dict[str, records.Fields], settings: Settings
-) -> Iterator[list[bytes]]:
+) -> Iterator[bytes]:
     """The file lists as Contents lines. Neither database has a checksum, but each is a check on the other."""
     unlisted = set(packages)
     batch: list[bytes] = []
@@ -95,11 +95,11 @@ def _lines(
             listed = data.partition(b"%FILES%\n")[2].partition(b"\n\n")[0]
             batch += [line + owner for line in listed.split(b"\n") if line]
         if len(batch) > _BATCH_LINES:
-            yield batch
+            yield b"\n".join(batch)
             batch = []
     if unlisted:
         raise PkgtoolsError(
             f"{where}.files does not match its .db: it lacks {min(unlisted)}",
             hint="the mirror may be in the middle of an update: try again later, or give another --mirror",
         )
-    yield batch
+    yield b"\n".join(batch)
