@@ -167,6 +167,14 @@ def test_only_targets_that_the_build_reaches_count(read):
     assert ran(read("build:\n\trun build\noverride_dh_install:\n\trun never\n")) == {"build"}
 
 
+def test_overrides_count_where_an_unread_include_may_call_dh(read):
+    rules = (
+        "include /usr/share/team.mk\nifeq (,$(DEB_BUILD_PROFILES))\noverride_dh_install:\n\trun it\nendif\n"
+    )
+    assert [(c.words[1].text, c.certainty) for c in read(rules).commands] == [("it", Certainty.ALWAYS)]
+    assert read(rules + "clean:\n\ttrue\n").commands[-1].certainty is Certainty.MAYBE
+
+
 def test_a_branch_is_chosen_by_the_root_and_is_only_possible_without_one(read, root):
     rules = (
         "ifneq (,$(shell command -v hipcc))\nexport CC = /usr/bin/clang-21\nelse\nexport CC = gcc-14\nendif\n"
@@ -230,6 +238,12 @@ def test_an_error_surfaces_only_where_make_would_meet_it(read):
     assert [(stop.span.line, stop.reason) for stop in read(rules, arch="i386").stops] == [
         (3, "no GPU on i386")
     ]
+
+
+def test_a_file_with_no_lines_is_not_passed_in_silence(read):
+    assert [item.reason for item in read("").unchecked] == ["the file is empty"]
+    with pytest.raises(PkgtoolsError, match="carriage returns"):
+        read(TARGETS.replace("\n", "\r"))
 
 
 def test_loops_are_refused(read):

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pkgtools.core.edits import inside
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.text import read_text
 from pkgtools.core.values import Span
 from pkgtools.distros.debian.control import group_span
+from pkgtools.distros.debian.package_files import read_package_file
 
 CHANGELOG = "debian/changelog"
 
@@ -59,7 +58,7 @@ class Changelog(NamedTuple):
 
 
 def read_changelog(directory: Path) -> Changelog:
-    return parse_changelog(read_text(inside(directory, CHANGELOG)))
+    return parse_changelog(read_package_file(directory, CHANGELOG))
 
 
 def parse_changelog(text: str, file: str = CHANGELOG) -> Changelog:

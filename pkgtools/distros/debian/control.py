@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pkgtools.core.edits import inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Relation
-from pkgtools.core.text import read_text
 from pkgtools.core.values import Span
 from pkgtools.distros.debian.architectures import Architecture
+from pkgtools.distros.debian.package_files import read_package_file
 
 CONTROL = "debian/control"
 BUILD_DEPENDS = ("Build-Depends", "Build-Depends-Arch", "Build-Depends-Indep")
@@ -156,7 +155,7 @@ class Control:
 
 def read_control(directory: Path, name: str = CONTROL) -> Control:
     """A control file of the package in `directory`; it may be a link to another file of the package."""
-    return parse_control(read_text(inside(directory, name)), name)
+    return parse_control(read_package_file(directory, name), name)
 
 
 def parse_control(text: str, file: str = CONTROL) -> Control:

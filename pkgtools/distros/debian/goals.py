@@ -16,10 +16,14 @@ _HOOK = re.compile(r"(?:override|execute_before|execute_after)_(?P<command>.+?)(
 _RULES = ("debian/rules", "./debian/rules")
 
 
-def debhelper_targets(command: Command, targets: Iterable[str], build: Build) -> list[str]:
-    """The overrides and hooks that the command runs, if it is `dh`."""
-    if not any(word.text in ("dh", "/usr/bin/dh") for word in command.words[:2]):
-        return []
+def runs_dh(command: Command) -> bool:
+    """Directly, or through a wrapper such as env."""
+    words = [word.text for word in command.words]
+    return words[:1] not in (["echo"], ["printf"]) and ("dh" in words or "/usr/bin/dh" in words)
+
+
+def debhelper_targets(targets: Iterable[str], build: Build) -> list[str]:
+    """The overrides and hooks that dh runs in this build."""
     halves = {"indep" if package.get("Architecture") == "all" else "arch" for package in build.packages}
     skipped = "dh_auto_test" if "nocheck" in build.context.profiles else None
     hooks = filter(None, map(_HOOK.fullmatch, targets))

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pkgtools.core.edits import inside
 from pkgtools.core.findings import Unchecked
 from pkgtools.core.packaging import Certainty, Command, PathUse, Role, Variable
-from pkgtools.core.text import read_text
 from pkgtools.core.values import HOLE, Span, Text, Value
 from pkgtools.distros.debian.build import Build
 from pkgtools.distros.debian.dpkg_makefiles import dpkg_makefile
-from pkgtools.distros.debian.goals import ENTRY_POINTS, debhelper_targets, sub_make_goals
+from pkgtools.distros.debian.goals import ENTRY_POINTS, debhelper_targets, runs_dh, sub_make_goals
+from pkgtools.distros.debian.package_files import read_package_file
 from pkgtools.distros.debian.programs import FIXED_TARGETS, programs
 from pkgtools.distros.debian.tree import Tree
 from pkgtools.syntax.bash import Script, run_script
@@ -55,10 +54,13 @@ class Rules:
         environment = build.environment()
         self._environment = {name: definition.body for name, definition in environment.items()}
         self.make = Interpreter(self, environment)
+        self.make.variables.reserved.add("DEB_BUILD_PROFILES")
 
     def evaluate(self) -> None:
-        self.files[RULES] = text = read_text(inside(self._build.directory, RULES))
+        self.files[RULES] = text = read_package_file(self._build.directory, RULES)
         self.make.read(RULES, file_value(text, RULES))
+        if not text.strip():
+            self.unchecked.append(Unchecked(Span(RULES, 0), "the file is empty"))
         self._run_goals()
         self._list_variables()
         for path, span, optional, certain in self.make.includes:
@@ -138,21 +140,29 @@ class Rules:
 
     def _run_goals(self) -> None:
         walker = Walker(self.make)
-        goals = [(goal, True) for goal in ENTRY_POINTS]
-        for goal, certain in goals:
-            for recipe in walker.walk(goal, certain):
-                commands = list(self._run(recipe))
-                self.commands += commands
-                for command in commands:
-                    found = debhelper_targets(command, self.make.rules.explicit, self._build)
-                    found += sub_make_goals(command, self.unchecked)
-                    sure = command.certainty is Certainty.ALWAYS and not command.tolerant
-                    goals += [(target, sure) for target in found if (target, sure) not in goals]
+        hooks = debhelper_targets(self.make.rules.explicit, self._build)
+        ran_anything = self._reach(walker, [(goal, True) for goal in ENTRY_POINTS], hooks)
+        if not ran_anything or self.make.variables.has_unseen:
+            # The call of dh may be in a file that could not be read.
+            self._reach(walker, [(hook, not ran_anything) for hook in hooks], hooks)
         self.unchecked += walker.unreached()
         for path, span, certain in walker.needed:
             if mask(path).startswith("/"):
                 use = PathUse(path, Role.READ, span, via="prerequisite", certainty=_certainty(certain))
                 self.path_uses.append(use)
+
+    def _reach(self, walker: Walker, goals: list[tuple[str, bool]], hooks: list[str]) -> bool:
+        """Run these goals and those that their commands ask for. False if none has a recipe."""
+        ran_anything = False
+        for goal, certain in goals:
+            for recipe in walker.walk(goal, certain):
+                ran_anything |= bool(recipe.lines)
+                for command in list(self._run(recipe)):
+                    self.commands.append(command)
+                    found = hooks if runs_dh(command) else sub_make_goals(command, self.unchecked)
+                    sure = command.certainty is Certainty.ALWAYS and not command.tolerant
+                    goals += [(target, sure) for target in found]
+        return ran_anything
 
     def _run(self, recipe: Recipe) -> Iterator[Command]:
         environment = self._exports(recipe) if recipe.lines else {}

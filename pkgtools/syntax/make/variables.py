@@ -62,14 +62,22 @@ class Variables:
             name: True for name, definition in initial.items() if "environment" in definition.origins
         }
         self.export_all = False
+        self.reserved: set[str] = set()  # names that no included file would define
         self._unseen: dict[str, Unknown] = {}  # masked names that unreadable text may have defined
         self._journals: list[Changes] = []
+
+    @property
+    def has_unseen(self) -> bool:
+        """Whether some text could not be read at all."""
+        return HOLE in self._unseen
 
     def get(self, name: str) -> Definition | None:
         if found := self.table.get(name):
             return found
+        if name.isdigit() or name in self.reserved:
+            return None
         for shape, reason in self._unseen.items():
-            if could_be(shape, name) and not name.isdigit():
+            if could_be(shape, name):
                 return Definition(Value((reason,)), RECURSIVE | UNDEFINED, FILE | UNDEFINED)
         return None
 
