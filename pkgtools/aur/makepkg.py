@@ -7,8 +7,11 @@ from pathlib import Path
 from pkgtools.core import process
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Certainty
-from pkgtools.distros.arch.pkgbuild import pkgbuild_path, read_pkgbuild
+from pkgtools.core.text import read_text
+from pkgtools.distros.arch.environment import makepkg_shell
+from pkgtools.distros.arch.pkgbuild import Pkgbuild, pkgbuild_path
 from pkgtools.distros.arch.schema import DEFAULT_ARCH
+from pkgtools.syntax.bash.recorder import Recorder
 
 TIME_LIMIT = 300  # seconds
 
@@ -52,11 +55,13 @@ def printsrcinfo(directory: Path, arch: str = DEFAULT_ARCH) -> str:
 
 def _refuse_downloads(directory: Path, arch: str) -> None:
     """Offline, `$(curl -s ...)` is empty without a word, and makepkg would print that as the value."""
+    shell = makepkg_shell(directory, arch)
+    record = Recorder(shell)
     try:
-        commands = read_pkgbuild(directory, arch).shell.record.commands
+        Pkgbuild(read_text(pkgbuild_path(directory)), shell)
     except PkgtoolsError:
         return  # makepkg says what is wrong, or copes
-    for command in commands:
+    for command in record.commands:
         if command.words[0].masked in ("curl", "wget") and command.certainty is Certainty.ALWAYS:
             raise PkgtoolsError(
                 f"{command.span.file}:{command.span.line}: this needs the network, and the sandbox has none",

@@ -5,11 +5,10 @@ import click
 
 from pkgtools.cli import output
 from pkgtools.core.text import Decoded, decode, read_bytes
-from pkgtools.distros.arch.pkgbuild import parse_pkgbuild, pkgbuild_path
-from pkgtools.distros.arch.schema import DEFAULT_ARCH, PKGBUILD, pacman_arch
+from pkgtools.distros.arch.environment import makepkg_shell
+from pkgtools.distros.arch.pkgbuild import Pkgbuild, pkgbuild_path
+from pkgtools.distros.arch.schema import DEFAULT_ARCH, PKGBUILD, SRCINFO, pacman_arch
 from pkgtools.distros.arch.srcinfo import missing_files, srcinfo_of
-
-SRCINFO = ".SRCINFO"
 
 
 @click.command("srcinfo")
@@ -44,7 +43,7 @@ def command(directory: Path, write: bool, makepkg: bool, arch: str) -> None:
 
 def _evaluated(directory: Path, arch: str) -> bytes:
     file = decode(read_bytes(pkgbuild_path(directory)))
-    pkgbuild = parse_pkgbuild(file.text, directory, arch)
+    pkgbuild = Pkgbuild(file.text, makepkg_shell(directory, arch))
     text = srcinfo_of(pkgbuild)
     _warn_of_format(file)
     for name in missing_files(pkgbuild, directory):

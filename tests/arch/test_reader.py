@@ -106,6 +106,13 @@ def test_what_cannot_be_followed_is_unchecked(tmp_path):
     assert {"/opt/vars.sh", "make"} <= inputs(packaging).keys()
 
 
+def test_an_exit_that_is_surely_reached_stops_the_build(tmp_path):
+    write_tree(tmp_path, {"PKGBUILD": "pkgname=a\nbuild() {\n  [[ -x /opt/cuda/bin/nvcc ]] || exit 1\n}\n"})
+    assert [stop.span.line for stop in read_packaging(tmp_path, X86, DictRoot({})).stops] == [3]
+    for root in (None, DictRoot({"/opt/cuda/bin/nvcc": None})):
+        assert not read_packaging(tmp_path, X86, root).stops
+
+
 def test_assignments_give_editors_their_places():
     text = "_v=1.0\npkgver=0\npkgver=\"$_v\"\nsums=('a'\n  {b,c})\nsums+=(d)\n"
     text += "if false; then pkgver=9; fi\nx=$(date)\n"

@@ -144,6 +144,8 @@ def test_files_as_people_save_them(pkgtools, tmp_path):
         result = pkgtools("aur", "srcinfo", write_tree(tmp_path, {"PKGBUILD": content}))
         assert result.stdout == srcinfo_text(text)
         assert "makepkg cannot read" in result.stderr
+    old_mac = pkgtools("aur", "srcinfo", write_tree(tmp_path, {"PKGBUILD": text.replace("\n", "\r")}))
+    assert old_mac.exit_code == 2 and "end in CR" in old_mac.stderr
     latin = pkgtools("aur", "srcinfo", write_tree(tmp_path, {"PKGBUILD": text.encode("latin-1")}))
     assert latin.stdout_bytes == srcinfo_text(text).encode("latin-1")
 

@@ -1,5 +1,6 @@
 """Whatever the evaluator calls known must be what the real bash prints."""
 
+import contextlib
 import random
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pkgtools.core.errors import PkgtoolsError
+from pkgtools.syntax.bash.limits import LimitError
 from tests.bash.evaluation import evaluate, known_output, real_bash
 from tests.support import call, needs
 
@@ -153,10 +155,14 @@ def run_all(scripts, directory):
 
 def agreement(scripts, directory):
     """Asserts that nothing is wrong, and gives the share of the scripts that is known."""
-    outputs = [known_output(script) for script in scripts]
-    for script, ours, theirs in zip(scripts, outputs, run_all(scripts, directory), strict=True):
-        assert ours in (None, theirs), script
-    return sum(output is not None for output in outputs) / len(scripts)
+    known = {}
+    for script in scripts:
+        with contextlib.suppress(LimitError):  # a random loop can double an array
+            if (output := known_output(script)) is not None:
+                known[script] = output
+    for (script, ours), theirs in zip(known.items(), run_all(known, directory), strict=True):
+        assert ours == theirs, script
+    return len(known) / len(set(scripts))
 
 
 def test_generated_scripts(tmp_path):

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pkgtools.core.root import Root
 from pkgtools.core.values import Value
 from pkgtools.syntax.bash.files import FOLDER, Files
 from pkgtools.syntax.bash.shell import Program, Shell
 from pkgtools.syntax.bash.state import first_unknown, scalar, spread_in
+
+if TYPE_CHECKING:
+    from pkgtools.core.root import Root
 
 _Result = tuple[Value, int | None] | None
 
@@ -38,7 +41,7 @@ def comes_from_the_machine(name: str) -> bool:
     return name in _FROM_THE_MACHINE or name.startswith(_PREFIXES)
 
 
-def makepkg_shell(directory: Path | None, arch: str, root: Root | None = None) -> Shell:
+def makepkg_shell(directory: Path | None, arch: str, root: "Root | None" = None) -> Shell:
     programs: dict[str, Program] = {
         **dict.fromkeys(MAKEPKG_FUNCTIONS, _unknown),
         **dict.fromkeys(("warning", "error", "plainerr"), _silent),

@@ -15,7 +15,7 @@ from pkgtools.syntax.bash import nodes
 from pkgtools.syntax.bash.escapes import unescape
 from pkgtools.syntax.bash.shell import Shell
 from pkgtools.syntax.bash.source import Source
-from pkgtools.syntax.bash.state import Binding, State, scalar
+from pkgtools.syntax.bash.state import EMPTY, UNSET, Binding, State, scalar
 
 _LOOKS_LIKE_ONE = re.compile(r"(?m)^[ \t]* ([a-z]\w*)\+?=")
 
@@ -76,11 +76,11 @@ def read_overrides(shell: Shell, state: State, pkgname: str) -> dict[str, Bindin
 def _extraction_state(state: State, pkgname: str) -> State:
     state = state.copy()
     variables = state.scopes[0]
-    if not (variables.get("pkgbase") and variables["pkgbase"].values[:1] not in ([], [Value()])):
-        variables["pkgbase"] = scalar(variables["pkgname"].values[0] if "pkgname" in variables else Value())
+    written = variables.get("pkgname", UNSET).values
+    if variables.get("pkgbase", UNSET).values in ([], [EMPTY]):
+        variables["pkgbase"] = scalar(written[0] if written else EMPTY)
     for name in _MAKEPKG_VARIABLES:
         variables[name] = Binding({}, vague=Unknown(f"${name} is makepkg's own variable at this point"))
-    written = variables["pkgname"].values if "pkgname" in variables else []
     variables["pkgname"] = scalar(next((v for v in written if v.text == pkgname), Value.of(pkgname)))
     state.options |= {"extglob"}
     return state

@@ -1,7 +1,7 @@
 """A PKGBUILD's metadata, evaluated without running it, with the place where each part was written."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pkgtools.core.errors import PkgtoolsError
@@ -35,7 +35,11 @@ class UnknownValueError(PkgtoolsError):
 class Pkgbuild:
     """The state after the file's top level. `shell` is left there, for those who go on to its functions."""
 
-    def __init__(self, text: str, shell: Shell) -> None:
+    def __init__(self, text: str, shell: Shell, recorded: Sequence[Assignment] = ()) -> None:
+        if text.count("\r") > text.count("\n"):
+            raise PkgtoolsError(
+                f"the {PKGBUILD}'s lines end in CR, which bash cannot read", hint="save it with LF"
+            )
         self.text = text
         self.shell = shell
         before = dict(shell.state.scopes[0])
@@ -45,7 +49,7 @@ class Pkgbuild:
         shell.state.arguments = [Value((FOLDER,)) + Value.of(f"/{PKGBUILD}")]
         self.status = shell.run_file(tree)
         shell.state.scopes.pop()
-        self.assignments: tuple[Assignment, ...] = tuple(shell.record.assignments)
+        self.assignments: tuple[Assignment, ...] = tuple(recorded)  # a Recorder has filled it by now
         self.files: Mapping[str, str] = {**shell.files.texts, PKGBUILD: text}
         self._state = shell.state.copy()
         self._globals = {n: b for n, b in self._state.scopes[0].items() if b is not before.get(n)}
@@ -107,7 +111,10 @@ def known(subject: str, values: Iterable[Value], fallback: Span | None = None) -
 
 def parse_pkgbuild(text: str, directory: Path | None = None, arch: str = DEFAULT_ARCH) -> Pkgbuild:
     """Files that the text sources or tests for are looked up in `directory`, and are unknown without it."""
-    return Pkgbuild(text, makepkg_shell(directory, arch))
+    from pkgtools.syntax.bash.recorder import Recorder
+
+    shell = makepkg_shell(directory, arch)
+    return Pkgbuild(text, shell, Recorder(shell).assignments)
 
 
 def read_pkgbuild(directory: Path, arch: str = DEFAULT_ARCH) -> Pkgbuild:

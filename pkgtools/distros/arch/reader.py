@@ -15,8 +15,9 @@ from pkgtools.distros.arch.pkgbuild import WHOLE_FILE, Pkgbuild, pkgbuild_path, 
 from pkgtools.distros.arch.profile import Profile, read_profile
 from pkgtools.distros.arch.schema import pacman_arch, parse_relation
 from pkgtools.distros.roles import path_uses
+from pkgtools.syntax.bash.recorder import Recorder
 from pkgtools.syntax.bash.shell import Shell
-from pkgtools.syntax.bash.state import EMPTY, scalar
+from pkgtools.syntax.bash.state import EMPTY, Status, scalar
 
 # Names that a toolchain's script in /etc/profile.d may set.
 _FROM_A_PROFILE = re.compile(r"[A-Z][A-Z0-9_]*(?:_HOME|_PATH|ROOT|_CCBIN)")
@@ -33,10 +34,13 @@ def read_packaging(directory: Path, context: BuildContext, root: Root | None = N
     shell = makepkg_shell(directory, pacman_arch(context.arch), root)
     shell.state.scopes[0].update({v.name: scalar(v.value, "x") for v in profile.variables})
     shell.is_inherited = partial(_is_inherited, profile)
-    pkgbuild = Pkgbuild(read_text(pkgbuild_path(directory)), shell)
+    record = Recorder(shell)
+    pkgbuild = Pkgbuild(read_text(pkgbuild_path(directory)), shell, record.assignments)
     name = _text(pkgbuild, "pkgbase") or _text(pkgbuild, "pkgname") or directory.absolute().name
-    unchecked = [*_unknown_dependencies(pkgbuild, context), *_run_functions(pkgbuild, name, context)]
-    record = shell.record
+    stops = [
+        *_stop(shell, record, pkgbuild.status, "the PKGBUILD"),
+        *_run_functions(pkgbuild, record, name, context),
+    ]
     variables = tuple(dict.fromkeys(record.variables))
     commands = tuple(dict.fromkeys(c for c in record.commands if c.words[0].masked not in MAKEPKG_FUNCTIONS))
     search_path = [variable for variable in profile.variables if variable.name == "PATH"]
@@ -49,7 +53,8 @@ def read_packaging(directory: Path, context: BuildContext, root: Root | None = N
         variables=(*profile.variables, *variables),
         commands=commands,
         path_uses=path_uses([*search_path, *variables], commands),
-        unchecked=tuple(dict.fromkeys((*record.unchecked, *unchecked))),
+        unchecked=tuple(dict.fromkeys((*record.unchecked, *_unknown_dependencies(pkgbuild, context)))),
+        stops=tuple(stops[:1]),
         files={**shell.files.texts, **pkgbuild.files},
     )
 
@@ -112,8 +117,8 @@ def _unknown_dependencies(pkgbuild: Pkgbuild, context: BuildContext) -> Iterator
                 yield Unchecked(span, f"part of {name} cannot be known: {unknown.reason}")
 
 
-def _run_functions(pkgbuild: Pkgbuild, base: str, context: BuildContext) -> list[Unchecked]:
-    """Follows makepkg through the build, with devtools' layout. Gives what it had to leave out."""
+def _run_functions(pkgbuild: Pkgbuild, record: Recorder, base: str, context: BuildContext) -> list[Unchecked]:
+    """Follows makepkg through the build, with devtools' layout. Gives the places that surely stop it."""
     shell = pkgbuild.shell
     shell.assume_success = True
     shell.state.options |= {"extglob"}
@@ -124,15 +129,15 @@ def _run_functions(pkgbuild: Pkgbuild, base: str, context: BuildContext) -> list
     # package() runs in a second makepkg, under fakeroot, which has read only the top level.
     for_packaging = shell.state.copy()
     steps = ["prepare", "pkgver", "build", *["check"] * _runs_check(pkgbuild, context)]
-    unchecked = [entry for step in steps for entry in _run(shell, step)]
+    stops = [entry for step in steps for entry in _run(shell, record, step)]
     names = pkgbuild.values("pkgname")
     for function, pkgname in _package_functions(names, list(for_packaging.functions)):
         shell.state = for_packaging.copy()
         shell.budget.handle(shell.state.size // 4)
         shell.state.scopes[0]["pkgname"] = scalar(pkgname)
         shell.state.scopes[0]["pkgdir"] = scalar(Value.of(f"/build/{base}/pkg/") + pkgname)
-        unchecked += _run(shell, function)
-    return unchecked
+        stops += _run(shell, record, function)
+    return stops
 
 
 def _package_functions(names: Sequence[Value], functions: Sequence[str]) -> list[tuple[str, Value]]:
@@ -144,14 +149,21 @@ def _package_functions(names: Sequence[Value], functions: Sequence[str]) -> list
     return [("package", names[0] if names else EMPTY), *known.items()]
 
 
-def _run(shell: Shell, name: str) -> list[Unchecked]:
+def _run(shell: Shell, record: Recorder, name: str) -> list[Unchecked]:
     function = shell.state.functions.get(name)
     if function is None:
         return []
-    shell.record.scope = name
+    record.scope = name
     shell.state.in_folder = False
     shell.state.scopes[0].pop("PWD", None)
-    shell.start(partial(shell.call, function))
-    if shell.exit_reached is True:
-        return [Unchecked(shell.budget.span, f"{name}() exits here, so the rest of it was not read")]
-    return []
+    return _stop(shell, record, shell.start(partial(shell.call, function)), f"{name}()")
+
+
+def _stop(shell: Shell, record: Recorder, status: Status, subject: str) -> list[Unchecked]:
+    if shell.exit_reached is not True or not isinstance(status, int) or not status:
+        return []
+    stop = Unchecked(shell.budget.span, f"{subject} exits with status {status}")
+    if shell.state.opaque:  # what could not be followed may have kept the build from coming here
+        record.unchecked.append(stop)
+        return []
+    return [stop]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pkgtools.core.values import Span
 from pkgtools.distros.arch.pkgbuild import WHOLE_FILE, Pkgbuild
-from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, OVERRIDABLE, attribute_of, parse_relation
+from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, OVERRIDABLE, attribute_of, split_relation
 from pkgtools.syntax.bash.state import Binding
 
 Refusal = tuple[Span, str]
@@ -98,7 +98,7 @@ def _variable(name: str, binding: Binding, arches: Sequence[str]) -> Iterator[Re
 def _is_relation(attribute: str, text: str) -> bool:
     if attribute == "optdepends":
         text = re.split(r":\s", text)[0]
-    name, operator, version, _ = parse_relation(text)
+    name, operator, version = split_relation(text)
     if not _NAME.fullmatch(name) or (attribute == "provides" and operator not in ("", "=")):
         return False
     return not operator or (attribute == "depends" and not version) or bool(_FULL_VERSION.fullmatch(version))

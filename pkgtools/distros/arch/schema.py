@@ -1,10 +1,13 @@
 """The variables that makepkg knows, in the order in which .SRCINFO lists them."""
 
 import re
+from typing import TYPE_CHECKING
 
-from pkgtools.core.packaging import Relation
+if TYPE_CHECKING:
+    from pkgtools.core.packaging import Relation
 
 PKGBUILD = "PKGBUILD"
+SRCINFO = ".SRCINFO"
 DEFAULT_ARCH = "x86_64"
 
 CHECKSUMS = tuple(
@@ -41,7 +44,14 @@ def attribute_of(name: str) -> str | None:
     return attribute if attribute in (*STRINGS, *ARRAYS, "pkgbase") else None
 
 
-def parse_relation(text: str) -> Relation:
+def split_relation(text: str) -> tuple[str, str, str]:
+    """The name, operator and version."""
     match = _RELATION.fullmatch(text)
     assert match, "the pattern matches any text"
-    return Relation(match[1], match[2], match[3])
+    return match[1], match[2], match[3]
+
+
+def parse_relation(text: str) -> "Relation":
+    from pkgtools.core.packaging import Relation
+
+    return Relation(*split_relation(text))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.values import Span, Unknown, Value
-from pkgtools.distros.arch.pkgbuild import Pkgbuild, UnknownValueError, known, parse_pkgbuild
+from pkgtools.distros.arch.environment import makepkg_shell
+from pkgtools.distros.arch.pkgbuild import Pkgbuild, UnknownValueError, known
 from pkgtools.distros.arch.refusals import refusals
 from pkgtools.distros.arch.schema import ARCH_ARRAYS, ARRAYS, DEFAULT_ARCH, OVERRIDABLE, STRINGS
 
@@ -21,7 +22,7 @@ _WRITES_SRCINFO = (
 
 def srcinfo_text(pkgbuild_text: str, directory: Path | None = None, arch: str = DEFAULT_ARCH) -> str:
     """Raises PkgtoolsError, naming the line, where a value cannot be known or makepkg would refuse."""
-    return srcinfo_of(parse_pkgbuild(pkgbuild_text, directory, arch))
+    return srcinfo_of(Pkgbuild(pkgbuild_text, makepkg_shell(directory, arch)))
 
 
 def srcinfo_of(pkgbuild: Pkgbuild) -> str:

@@ -1,18 +1,16 @@
-"""What a script did: its commands and assignments, and what could not be followed."""
+"""What the evaluator reports as it goes."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from pkgtools.core.findings import Unchecked
-from pkgtools.core.packaging import Certainty, Command, Variable
 from pkgtools.core.values import Span, Value
 from pkgtools.syntax.bash.nodes import Assign, Word
 
 if TYPE_CHECKING:
-    from pkgtools.syntax.bash.shell import Shell
+    from pkgtools.core.packaging import Certainty
 
-# A longer array is a list of sources or packages, and joining it at every `+=` would take quadratic time.
-_LONGEST_SETTING = 100
+# The name, value and place of an assignment in front of a command.
+Setting = tuple[str, Value, Span]
 
 
 class Assignment(NamedTuple):
@@ -25,65 +23,34 @@ class Assignment(NamedTuple):
     element_spans: tuple[Span, ...]  # each word of an array as written, which may give several values
     is_array: bool
     append: bool
-    certainty: Certainty
+    certainty: "Certainty"
 
 
 class Record:
-    def __init__(self, shell: "Shell") -> None:
-        self._shell = shell
-        self.enabled = True
-        self.scope = ""
-        self.commands: list[Command] = []
-        self.variables: list[Variable] = []
-        self.assignments: list[Assignment] = []
-        self.unchecked: list[Unchecked] = []
+    """Keeps nothing: .SRCINFO needs only the final state, and so need not load what a Recorder does."""
 
-    @property
-    def certainty(self) -> Certainty:
-        return Certainty.MAYBE if self._shell.flow.doubts else Certainty.ALWAYS
+    enabled = True
 
     def command(
         self,
         words: Sequence[Value],
         span: Span,
         *,
-        environment: Sequence[Variable] = (),
+        environment: Sequence[Setting] = (),
         reads: Sequence[Value] = (),
         writes: Sequence[Value] = (),
         question: bool = False,
     ) -> None:
-        if not self.enabled:
-            return
-        mode = self._shell.mode
-        self.commands.append(
-            Command(
-                tuple(words),
-                span,
-                tuple(environment),
-                tuple(reads),
-                tuple(writes),
-                tolerant=mode.tolerant,
-                condition=mode.condition or question,
-                certainty=self.certainty,
-                scope=self.scope,
-            )
-        )
+        """A builtin or a program would run."""
+
+    def function_called(self, environment: Sequence[Setting]) -> None:
+        """A function of the script is entered."""
 
     def assigned(self, name: str, values: Sequence[Value], span: Span, written: Assign | Word) -> None:
-        if not self.enabled:
-            return
-        if isinstance(written, Word):
-            written = Assign(name, None, False, written, None, span)
-        elements = tuple(element.word.span for element in written.elements or ())
-        shape = (written.elements is not None, written.append)
-        self.assignments.append(
-            Assignment(name, tuple(values), span, written.value.span, elements, *shape, self.certainty)
-        )
-        self.variable(name, span)
+        """An assignment statement was evaluated."""
 
     def variable(self, name: str, span: Span) -> None:
-        binding = self._shell.variables.binding(name, span)
-        if self.enabled and len(binding.items) <= _LONGEST_SETTING:
-            self._shell.budget.handle(len(binding.items) // 4)
-            value, exported = Value.join(binding.values, " "), "x" in binding.flags
-            self.variables.append(Variable(name, value, span, exported, self.certainty, self.scope))
+        """A variable changed its value, or was exported."""
+
+    def gave_up(self, span: Span, reason: str) -> None:
+        """Something could not be followed."""

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pkgtools.core.findings import Unchecked
 from pkgtools.core.values import Span, Unknown, Value
 from pkgtools.syntax.bash import compound, nodes
 from pkgtools.syntax.bash.conditions import answer_test
@@ -56,7 +55,7 @@ class Shell:
         self.listings: dict[Unknown, Value] = {}
         self.budget = files.budget = Budget()
         self.flow = Flow(self)
-        self.record = Record(self)
+        self.record = Record()
         self.variables = Variables(self)
         self.expander = Expander(self)
         self._depth = 0
@@ -193,7 +192,7 @@ class Shell:
         """Something happened whose effects cannot be followed."""
         unknown = Unknown(reason, span or self.budget.span)
         self.state.opaque = self.state.opaque or unknown
-        self.record.unchecked.append(Unchecked(span or self.budget.span, reason))
+        self.record.gave_up(span or self.budget.span, reason)
         return unknown
 
     def check_size(self, value: Value) -> None:

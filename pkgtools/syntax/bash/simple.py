@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pkgtools.core.packaging import Variable
 from pkgtools.core.values import Span, Unknown, Value
 from pkgtools.syntax.bash import nodes
 from pkgtools.syntax.bash.builtins import dispatch
 from pkgtools.syntax.bash.declarations import assign, declare
 from pkgtools.syntax.bash.expansion import Field
 from pkgtools.syntax.bash.parser import DECLARATIONS
+from pkgtools.syntax.bash.record import Setting
 from pkgtools.syntax.bash.redirects import Streams, redirected, resolve_redirects
 from pkgtools.syntax.bash.state import Status, scalar
 
@@ -31,8 +31,7 @@ def run_simple(shell: "Shell", node: nodes.Simple) -> Status:
     environment = _environment(shell, node.assignments)
     name = fields[0].value.text
     if name in shell.state.functions:
-        if shell.record.enabled:
-            shell.record.variables += environment
+        shell.record.function_called(environment)
     else:
         written = [field.value for field in fields]
         shell.record.command(
@@ -40,7 +39,7 @@ def run_simple(shell: "Shell", node: nodes.Simple) -> Status:
         )
     if not environment:
         return _run(shell, fields, streams, node.span)
-    with_variables = {variable.name: scalar(variable.value, "x", variable.span) for variable in environment}
+    with_variables = {name: scalar(value, "x", span) for name, value, span in environment}
     hidden = {name: shell.state.scope_of(name).get(name) for name in with_variables}
     for name, binding in with_variables.items():
         shell.state.scope_of(name)[name] = binding
@@ -79,11 +78,10 @@ def _without_command(shell: "Shell", node: nodes.Simple) -> Status:
     return status
 
 
-def _environment(shell: "Shell", assignments: Sequence[nodes.Assign]) -> list[Variable]:
+def _environment(shell: "Shell", assignments: Sequence[nodes.Assign]) -> list[Setting]:
     """The assignments in front of a command; each sees those before it."""
     if not assignments:
         return []
-    record = shell.record
     variables = []
     shell.state.scopes.append({})
     try:
@@ -92,7 +90,7 @@ def _environment(shell: "Shell", assignments: Sequence[nodes.Assign]) -> list[Va
             if node.append:
                 value = (shell.variables.element(node.name, 0, node.span) or Value()) + value
             shell.state.scopes[-1][node.name] = scalar(value)
-            variables.append(Variable(node.name, value, node.span, True, record.certainty, record.scope))
+            variables.append((node.name, value, node.span))
     finally:
         shell.state.scopes.pop()
     return variables

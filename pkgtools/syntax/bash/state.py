@@ -128,9 +128,13 @@ class State:
         self.opaque = self.opaque or other.opaque
 
 
+def _are_same(left: Value, right: Value) -> bool:
+    return left == right or (left.text is not None and left.text == right.text)
+
+
 def merge_values(left: Value, right: Value, why: Unknown) -> Value:
     """The common start, then an unknown. Merging the result again changes nothing, so loops settle."""
-    if left == right or (left.text is not None and left.text == right.text):
+    if _are_same(left, right):
         return left
     shared = _shared_length(left.fragments, right.fragments)
     if left.fragments and shared >= len(left.fragments) - 1 and isinstance(left.fragments[-1], Unknown):
@@ -139,7 +143,9 @@ def merge_values(left: Value, right: Value, why: Unknown) -> Value:
 
 
 def _merge_lists(left: Sequence[Value], right: Sequence[Value], why: Unknown) -> Sequence[Value]:
-    shared = _shared_length([v.text or v for v in left], [v.text or v for v in right])
+    shared = _shared_length(left, right)
+    while shared < min(len(left), len(right)) and _are_same(left[shared], right[shared]):
+        shared += 1
     if shared == len(left) == len(right):
         return left
     if left and shared >= len(left) - 1 and len(left[-1].fragments) == 1 and spread_in(left[-1:]):
@@ -148,7 +154,9 @@ def _merge_lists(left: Sequence[Value], right: Sequence[Value], why: Unknown) ->
 
 
 def _shared_length(left: Sequence[object], right: Sequence[object]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    differing = (
+        index for index, (a, b) in enumerate(zip(left, right, strict=False)) if a is not b and a != b
+    )
     return next(differing, min(len(left), len(right)))
 
 
