@@ -5,6 +5,7 @@ import fcntl
 import os
 import sqlite3
 import time
+import weakref
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -87,13 +88,12 @@ class Database:
         self._path = path
         escaped = str(path.absolute()).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         try:
-            self._connection = sqlite3.connect(f"file:{escaped}?mode=ro&immutable=1", uri=True)
+            self._connection = sqlite3.connect(
+                f"file:{escaped}?mode=ro&immutable=1", uri=True, check_same_thread=False
+            )
         except sqlite3.Error as error:
             raise self.damaged() from error
-
-    def __del__(self) -> None:
-        with contextlib.suppress(AttributeError, sqlite3.Error):
-            self._connection.close()
+        weakref.finalize(self, self._connection.close)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         try:
