@@ -62,7 +62,7 @@ class Parameters:
         if glue != Text(" ") and len(values) > 1:
             # Whether bash joins with a space or with IFS here varies with the operator and the context.
             odd = Unknown("a list under this IFS is not evaluated", self._shell.budget.span)
-            if not quoted and glue not in (Text(""), Text("\t"), Text("\n")):
+            if not quoted and glue not in (Text("\t"), Text("\n")):
                 return [(odd, Kind.EXPANDED)]
             glue = odd if sign == "@" else glue
         kind = Kind.QUOTED if quoted else Kind.EXPANDED
@@ -151,9 +151,19 @@ class Parameters:
             return pieces_of(value, quoted)
         if word.raw.startswith("~") and not quoted:
             return pieces_of(shell.expander.value(word), quoted)
+        if self._is_erratic(word, quoted):
+            return [(Spread("this default is not evaluated", node.span), Kind.QUOTED)]
         pieces = shell.expander.pieces(word.parts, quoted=quoted)
         unquoted: list[Piece] = [(f, Kind.EXPANDED if kind is Kind.BARE else kind) for f, kind in pieces]
         return unquoted or pieces_of(EMPTY, quoted)
+
+    def _is_erratic(self, default: Word, quoted: bool) -> bool:
+        """Bash splits the text beside a list here even in quotes, and may read $a"b" as $ab."""
+        if "$" not in default.raw:
+            return False
+        if re.search(r"\[@\]|\$\{?@", default.raw):
+            return len(default.parts) > 1 or self._shell.expander.separators() != " \t\n"
+        return quoted and bool(re.search(r'\$\w+"+\w', default.raw))
 
     def _bounds(self, node: Parameter) -> tuple[int, int | None] | Unknown:
         numbers = [self._shell.expander.number(word) for word in node.operands]
