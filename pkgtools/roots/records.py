@@ -114,11 +114,11 @@ def format_clause(alternatives: Iterable[Relation]) -> str:
 
 def stanzas(text: str) -> Iterator[dict[str, str]]:
     """The fields that matter here, from each paragraph of a Packages, status or control file."""
-    if "\r" in text or " \n" in text:
+    if "\r" in text or "\n \n" in text:
         text = "\n".join(map(str.rstrip, text.split("\n")))
     for paragraph in text.split("\n\n"):
         if paragraph.strip():
-            yield dict(_CONTROL_FIELD.findall("\n" + paragraph))
+            yield {key: value.rstrip() for key, value in _CONTROL_FIELD.findall("\n" + paragraph)}
 
 
 def debian_fields(stanza: dict[str, str], *, with_file: bool = False) -> Fields:
