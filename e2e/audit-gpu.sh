@@ -1,7 +1,7 @@
 #!/bin/bash
 # The audit's GPU lists against what hipcc was asked for, Debian's control field, and cuobjdump.
 # shellcheck source=e2e/lib.sh
-source "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/lib.sh"
 need dpkg-deb g++-12
 
 # same FILE TARGET...
@@ -46,11 +46,17 @@ same bare.hsaco gfx942
 
 step "nvcc"
 echo '__global__ void scale(float *x) { *x *= 2; }' >kernel.cu
-for nvcc in "$WORK/cuda129/bin/nvcc" $(command -v nvcc); do
-  "$nvcc" -ccbin g++-12 -shared -cudart=none -Xcompiler -fPIC kernel.cu -o libkernel.so \
+build() {
+  "$1" -ccbin g++-12 -shared -cudart=none -Xcompiler -fPIC kernel.cu -o libkernel.so \
     -gencode=arch=compute_80,code=sm_86 -gencode=arch=compute_90a,code=sm_90a \
     '-gencode=arch=compute_120,code=[sm_120,compute_120]'
-  mapfile -t listed < <("$WORK/cuda129/bin/cuobjdump" -lelf -lptx libkernel.so |
-    sed -nE 's/.*\.(sm_\w+)\.cubin$/\1/p; s/.*\.sm(_\w+)\.ptx$/compute\1/p')
+}
+build "$WORK/cuda129/bin/nvcc"
+mapfile -t listed < <("$WORK/cuda129/bin/cuobjdump" -lelf -lptx libkernel.so |
+  sed -nE 's/.*\.(sm_\w+)\.cubin$/\1/p; s/.*\.sm(_\w+)\.ptx$/compute\1/p')
+same libkernel.so "${listed[@]}"
+# cuobjdump 12.9 takes CUDA 13's sm_90a for sm_90, so another nvcc is held to the same list.
+if command -v nvcc >/dev/null; then
+  build nvcc
   same libkernel.so "${listed[@]}"
-done
+fi

@@ -2,7 +2,7 @@
 # PyTorch's CPU wheel gets no error. With vcvtusi2sd patched into a hash table's rehash, that function is named.
 # E2E_TORCH_WHEEL is the wheel's path; without it, pip must know an index that has torch==2.13.0+cpu.
 # shellcheck source=e2e/lib.sh
-source "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/lib.sh"
 need nm objdump strip
 
 folder=$(fresh_directory audit-pytorch)

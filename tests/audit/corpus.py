@@ -1,6 +1,6 @@
 """Builds and labels the libraries of cases.toml.
 
-As a program, it tries each with every toolchain: python -m tests.audit.corpus FOLDER [CASE...]
+As a program, it tries each with every toolchain, or the first N: python -m tests.audit.corpus FOLDER [N]
 """
 
 import hashlib
@@ -104,9 +104,9 @@ def score(results):
     return (verdicts["error"] + verdicts["warning"]) / total, verdicts["error"] / total, alarms
 
 
-def main(folder, *names):
+def main(folder, count=None):
     Path(folder).mkdir(parents=True, exist_ok=True)
-    pairs = itertools.product(names or CASES, TOOLCHAINS)
+    pairs = itertools.product(CASES, TOOLCHAINS[: count and int(count)])
     results = [result for name, toolchain in pairs for result in outcomes(Path(folder), name, toolchain)]
     flagged, errors, alarms = score(results)
     for result in alarms + [x for x in results if x.faulty and x.verdict != "error"]:

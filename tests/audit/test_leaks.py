@@ -74,7 +74,8 @@ def test_a_stripped_function_is_named_by_its_address(audit_json, built):
 )
 @pytest.mark.parametrize(("case", "leaks"), [("link-order-in-fallback", 1), ("sound-pointer-at-load", 0)])
 def test_other_ways_to_link(built, case, leaks, toolchain, link):
-    units = [*corpus.CASES[case]["units"], "API double run(); int main() { return run() < 0; }"]
+    main = [] if "-shared" in link else ["API double run(); int main() { return run() < 0; }"]
+    units = [*corpus.CASES[case]["units"], *main]
     program = corpus.stripped(corpus.build(built, {"units": units}, toolchain, link))
     report = audit([program], "x86-64-v3").report
     assert [finding.severity for finding in report.findings] == [Severity.ERROR] * leaks

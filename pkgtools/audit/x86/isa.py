@@ -37,6 +37,8 @@ _FLAGS = {name: name.lower() for name in _SAME_NAME.split()} | {
 _EXTENSIONS = {getattr(CpuidFeature, name): name for name in _FLAGS}
 # Given the flag, a compiler uses these for the plainest floating-point code and for copying.
 _EVERYDAY = frozenset(("AVX", "AVX2", "FMA", "AVX512F", "AVX512VL", "AVX512DQ", "AVX512BW"))
+# No flag makes a compiler use these: somebody asked for them.
+_BY_HAND = frozenset(("AES", "VAES", "PCLMULQDQ", "VPCLMULQDQ", "SHA", "RDRAND", "RDSEED"))
 _COPYING = ("_VMOVDQ", "_VMOVUP", "_VMOVAP", "_VPXOR", "_VXORP", "BROADCAST", "_VINSERT", "_KMOV")
 _WIDE_OPERANDS = frozenset(
     value for name, value in vars(OpCodeOperandKind).items() if name.startswith(("YMM", "ZMM", "K_", "TMM"))
@@ -92,6 +94,9 @@ class Isa:
     def extension(self, instruction: Instruction) -> str:
         names = sorted(self._lacking[instruction.code], key=lambda name: name == "AVX512VL")
         return "+".join(name.replace("SSE4_", "SSE4.") for name in names)
+
+    def is_by_hand(self, instruction: Instruction) -> bool:
+        return _BY_HAND.issuperset(self._lacking[instruction.code])
 
     def _note_opcode(self, info: OpCodeInfo) -> None:
         prefix = _PREFIXES.get(info.mandatory_prefix, slice(None))

@@ -65,7 +65,10 @@ def _candidates(program: Program, found: Mapping[int, Leak]) -> Iterator[Leak]:
     if len(offered) > _FEW and len(offered) * 4 < len(hot):
         offered = unused = {chain for chain, entry in called.items() if entry == EXPORTED and len(chain) == 1}
     for chain, entry in called.items():
-        yield Leak(chain, entry, chain not in offered or len(offered) == len(hot), unused=chain in unused)
+        left_to_caller = (chain in offered and len(offered) < len(hot)) or (
+            entry == EXPORTED and _is_by_hand(program, chain)
+        )
+        yield Leak(chain, entry, certain=not left_to_caller, unused=chain in unused)
 
     for chain, entry in chains(accidents, cautious=False, pointers=False):
         if chain not in offered:
@@ -99,6 +102,11 @@ def _has_hot_caller(program: Program, chain: Chain) -> bool:
     """Called from both wide and plain code, as a shared copy is."""
     callers = [use.user in program.hot.functions for use in program.references.uses(chain[-1]) if use.is_call]
     return any(callers) and not all(callers)
+
+
+def _is_by_hand(program: Program, chain: Chain) -> bool:
+    """Ciphers on AES-NI and the like often come with a function that tells whether they are available."""
+    return program.checks.exist and all(map(program.isa.is_by_hand, program.hot.instructions(chain[-1])))
 
 
 def _is_offered(program: Program, chain: Chain) -> bool:

@@ -22,7 +22,9 @@ class Program:
         roots = np.fromiter(image.load_roots, np.int64)
         led_to = image.undescribed(np.concatenate([roots, image.pointers.values])).tolist()
         led_to += [at for at in image.undescribed(found.called).tolist() if self._is_called(at)]
+        jumped_to = image.undescribed(found.jumped_to).tolist()
         image.add_functions(np.array(led_to, np.int64))
+        image.add_functions(np.array([at for at in jumped_to if self._is_tail_called(at)], np.int64))
         self.checks = Checks(image, self.references, found.queries.tolist(), strings)
         self.hot = HotCode(image, isa, self.checks, found.hot)
         if self.hot.functions:
@@ -31,6 +33,11 @@ class Program:
     def _is_called(self, address: int) -> bool:
         callers = map(self.image.instruction_over, self.references.sites(address, address + 1))
         return any(caller and caller.near_branch_target == address for caller in callers)
+
+    def _is_tail_called(self, address: int) -> bool:
+        here = self.image.function_at(address)
+        sites = self.references.sites(address, address + 1)
+        return any(self.image.function_at(site) != here for site in sites) and self._is_called(address)
 
     def names_an_isa(self, address: int) -> bool:
         if address not in self._marked:

@@ -23,6 +23,7 @@ class Scan(NamedTuple):
     queries: Addresses  # what may be cpuid or xgetbv
     references: NDArray[np.uint64]  # sorted; target << 32 | site, both from the image's base
     called: Addresses  # what may be called, and may lie between the known functions
+    jumped_to: Addresses  # the same, for jmp
 
 
 def scan(image: Image, isa: Isa, strings: Iterable[int], threads: int) -> Scan:
@@ -82,10 +83,12 @@ class _Scanner:
             targets = np.append(targets, words[absolute].astype(np.int64) - image.base)
         kept = np.flatnonzero(self._wanted.take(targets >> _SHIFT, mode="clip") & (targets >= 0))
         sites, targets = sites[kept], targets[kept]
-        is_call = data.take(sites - (start - image.base + 1), mode="clip") == 0xE8
+        opcodes = data.take(sites - (start - image.base + 1), mode="clip")
+        in_gap = self._in_gap[targets >> _SHIFT]
         return Scan(
             start + GRANULE * np.flatnonzero(granules),
             start + queries,
             targets.astype(np.uint64) << np.uint64(32) | sites.astype(np.uint64),
-            image.base + targets[is_call & self._in_gap[targets >> _SHIFT]],
+            image.base + targets[in_gap & (opcodes == 0xE8)],
+            image.base + targets[in_gap & (opcodes == 0xE9)],
         )

@@ -9,7 +9,7 @@ from pkgtools.audit.x86.flow import CPU, STATE, Event, Flow
 from pkgtools.audit.x86.program import Program
 from pkgtools.audit.x86.references import MAX_TABLE, Use
 
-_DISPATCHER = 1024  # bytes
+_DISPATCHER, _UNNAMED_TABLE = 1024, 256  # bytes
 # Code that more functions than this lead to is no kernel behind one flag in an object.
 _FEW_LINKS = 100
 
@@ -60,9 +60,8 @@ class Spread:
             and (flow := self.program.checks.flow(link))
         ):
             for event in flow.all_events():
-                target = event.target if event.is_call else self._choice(event.target)
-                if target is not None:
-                    yield from filter(self._is_exposed, (target, *self._entries(target)))
+                choices = [] if event.is_call else self._choices(event.target)
+                yield from filter(self._is_exposed, (event.target, *choices))
 
     def _exposed_by(self, callee: int) -> Iterator[tuple[int, int]]:
         program = self.program
@@ -153,13 +152,11 @@ class Spread:
 
     def _blame_choice(self, function: int) -> int | None:
         """In code that picks an implementation: the fallback, if that is exposed like all the others."""
-        image, flow = self.program.image, self.program.checks.flow(function)
+        flow = self.program.checks.flow(function)
         if flow is None:
             return None
-        taken = {self._choice(event.target) for event in flow.all_events() if not event.is_call}
-        choices = {choice for choice in taken if choice is not None and choice != function}
-        if len(choices) == 1 and not image.is_vtable(table := min(choices)):
-            choices = set(self._entries(table))
+        taken = (event.target for event in flow.all_events() if not event.is_call)
+        choices = {choice for address in taken for choice in self._choices(address)} - {function}
         if len(choices) > 1 and all(map(self._is_exposed, choices)):
             blamed: int | None = min(choices, key=self._rank)
         else:
@@ -170,13 +167,22 @@ class Spread:
             )
         return blamed if blamed in self.exposed else None
 
-    def _choice(self, address: int) -> int | None:
+    def _choices(self, address: int) -> list[int]:
+        """The implementations that an address offers: a function, a class, or all that a table holds."""
         image = self.program.image
         if image.is_code(address):
-            return address
-        if not image.pointers.between(address, address + 8) and image.is_vtable(address + 16):
-            address += 16
-        return address if address in self.exposed or any(True for _ in self._entries(address)) else None
+            return [address]
+        for vtable in (address + 16, address):
+            if image.is_vtable(vtable) and any(self._entries(vtable)) and vtable not in image.pointers.got:
+                symbol = image.symbol(vtable)
+                if symbol is None or symbol.address + 16 == vtable:
+                    return [vtable]
+        symbol = image.symbol(address)
+        end = symbol.address + symbol.size if symbol else address + _UNNAMED_TABLE
+        held = image.pointers.between(address, min(end, address + MAX_TABLE))
+        if not symbol and not image.pointers.between(address, address + 64):
+            return []
+        return [value for value in held if image.is_code(value)]
 
     def _entries(self, table: int) -> Iterator[int]:
         image = self.program.image
