@@ -1,6 +1,4 @@
-import atexit
 import contextlib
-import gc
 from pathlib import Path
 
 import click
@@ -29,7 +27,6 @@ def command(directory: Path, write: bool, makepkg: bool, arch: str) -> None:
       pkgtools aur srcinfo cuda-12.9 --write
       pkgtools aur srcinfo --makepkg --write
     """
-    atexit.register(gc.freeze)  # the collector's last pass would be a sixth of the whole run
     if directory.name == PKGBUILD and directory.is_file():
         directory = directory.parent
     if makepkg:

@@ -70,4 +70,8 @@ def cli() -> None:
 def main() -> None:
     # The readers make many small objects and few cycles; the default would collect all the time.
     gc.set_threshold(100_000)
-    cli(prog_name="pkgtools")
+    try:
+        cli(prog_name="pkgtools")
+    finally:
+        # Spares the interpreter a last collection, which is a tenth of a quick command.
+        gc.freeze()
