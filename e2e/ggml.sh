@@ -29,7 +29,8 @@ in_chroot "$ROOT" "$tree" sh -c 'lintian --allow-root --fail-on error ../*.chang
 
 step "ROCm"
 unpack_and_render rocm --rocm 7.2 --gpu-targets gfx1030
-in_chroot "$ROOT" "$tree" debian/rules execute_before_dh_auto_configure override_dh_auto_configure
+in_chroot "$ROOT" "$tree" env DH_OPTIONS=--buildsystem=cmake+ninja \
+  debian/rules execute_before_dh_auto_configure override_dh_auto_configure
 build=$(echo obj-*)
 object=$(ninja_object "$build" scale.cu)
 cat >../goals.mk <<MAKE

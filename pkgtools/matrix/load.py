@@ -1,7 +1,8 @@
 """Reading the built-in facts, and laying users' own over them."""
 
+import contextlib
 import os
-import tomllib
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,10 @@ from typing import Any
 
 import msgspec
 
-from pkgtools.core.directories import config_directory
+from pkgtools import __version__
+from pkgtools.core.atomic import write_all
+from pkgtools.core.directories import cache_directory, config_directory
+from pkgtools.core.edits import FileChange
 from pkgtools.core.errors import PkgtoolsError, suggestion
 from pkgtools.matrix.facts import INHERITING, Matrix
 
@@ -44,11 +48,24 @@ def load_matrix(extra: Sequence[Path] = ()) -> Matrix:
 
 @cache
 def _built_in() -> Matrix:
-    return msgspec.convert(_complete(_built_in_tables()), Matrix)
+    """Parsing the TOML is a tenth of a quick command, so the result is kept until a data file changes."""
+    sources = [*sorted(_DATA.glob("*.toml")), _DATA.with_name("facts.py")]
+    key = zlib.crc32(b"".join(path.read_bytes() for path in sources))
+    kept = cache_directory() / f"matrix-{__version__}-{key:08x}.json"
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(kept.read_bytes(), type=Matrix)
+    tables = _complete(_built_in_tables())
+    # Only beside cached indices: a command that promises to write nothing makes no folder for this.
+    if os.path.isdir(kept.parent):
+        with contextlib.suppress(PkgtoolsError):
+            write_all([FileChange(kept, None, msgspec.json.encode(tables))])
+    return msgspec.convert(tables, Matrix)
 
 
 @cache
 def _built_in_tables() -> Table:
+    import tomllib
+
     tables: Table = {}
     for name in sorted(os.listdir(_DATA)):
         if name.endswith(".toml"):

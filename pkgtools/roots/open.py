@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pkgtools.core.architectures import PACMAN_ARCHES
 from pkgtools.core.download import Progress
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Dependency, Family
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["BuildRoot", "Roots", "Stack", "open_roots"]
 
-_PACMAN_ARCHES = {"amd64": "x86_64", "arm64": "aarch64", "armhf": "armv7h", "i386": "i686"}
-_DEBIAN_ARCHES = {theirs: ours for ours, theirs in _PACMAN_ARCHES.items()}
+_DEBIAN_ARCHES = {theirs: ours for ours, theirs in PACMAN_ARCHES.items()}
 _MANAGERS = {"debian": "dpkg", "arch": "pacman"}
 
 
@@ -37,7 +37,7 @@ def open_roots(
     progress: Progress | None = None,
 ) -> "Roots":
     """Open a chroot, an archive or both, once for any number of builds. Nothing is downloaded yet."""
-    arch = (_PACMAN_ARCHES if family == "arch" else _DEBIAN_ARCHES).get(arch, arch)
+    arch = (PACMAN_ARCHES if family == "arch" else _DEBIAN_ARCHES).get(arch, arch)
     chroot = None
     if root is not None:
         from pkgtools.roots.locate import locate

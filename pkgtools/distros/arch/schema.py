@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from pkgtools.core.architectures import PACMAN_ARCHES
+
 if TYPE_CHECKING:
     from pkgtools.core.packaging import Relation
 
@@ -29,13 +31,12 @@ OVERRIDABLE = frozenset(
     | {"provides", "conflicts", "replaces", "options", "backup"}
 )
 
-_PACMAN_ARCHES = {"amd64": "x86_64", "arm64": "aarch64", "armhf": "armv7h", "i386": "i686"}
 _RELATION = re.compile(r"([^<>=]*)(<=|>=|[<>=]|)(.*)", re.DOTALL)
 
 
 def pacman_arch(name: str) -> str:
     """An architecture in either family's spelling, as CARCH."""
-    return _PACMAN_ARCHES.get(name, name)
+    return PACMAN_ARCHES.get(name, name)
 
 
 def attribute_of(name: str) -> str | None:
