@@ -98,7 +98,9 @@ class Catalog(NamedTuple):
 
 @cache
 def load_catalog() -> Catalog:
-    tables, signs = _read("causes.toml"), _read("signs.toml")
+    files = sorted((_DATA / "causes").glob("*.toml"))
+    tables = {name: table for file in files for name, table in _read(file).items()}
+    signs = _read(_DATA / "signs.toml")
     causes = {
         name: Cause(
             name,
@@ -122,5 +124,5 @@ def load_catalog() -> Catalog:
     return Catalog(causes, signatures, literals, harmless, re.compile(signs["warning"]))
 
 
-def _read(name: str) -> dict[str, Any]:
-    return tomllib.loads((_DATA / name).read_text(encoding="utf-8"))
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text(encoding="utf-8"))

@@ -14,6 +14,8 @@ LINES_AFTER = 25
 _HINT_REACH = 12
 _STEP_REACH = 400
 
+_MANY_WRAPPERS = 200
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -33,7 +35,13 @@ class Judge:
         self._wrapper: Failure | None = None  # the first word of a failure that gives no reason
         self._before_success: Failure | None = None
         self._ninja_step = 0  # the line where the output of a failed step began
+        self._wrappers = 0
         self._step_ended = self._build_ended = False
+
+    @property
+    def steps_fail_silently(self) -> bool:
+        """Whether so many steps failed with no error that one more is not worth a close look."""
+        return self._error is None and self._wrappers > _MANY_WRAPPERS
 
     @property
     def has_suspect(self) -> bool:
@@ -72,6 +80,7 @@ class Judge:
 
     def _forgive(self) -> None:
         self._error = self._doubtful = self._wrapper = None
+        self._wrappers = 0
         self._step_ended = self._build_ended = False
 
     def _recent_doubt(self, seen: Failure) -> Failure | None:
@@ -107,6 +116,7 @@ class Judge:
 
     def _take_wrapper(self, seen: Failure) -> None:
         self._wrapper = self._wrapper or seen
+        self._wrappers += 1
         # ninja says FAILED before the step's output; all others come after it.
         if seen.line.plain.startswith("FAILED"):
             self._ninja_step = seen.line.number
@@ -123,24 +133,27 @@ class Judge:
 
 
 def _says_more(later: Failure, first: Failure) -> bool:
-    """Whether it names a cause where the first names none, or names what is missing where that does not."""
+    """Whether it names a cause where the first names none, a deeper one, or what is missing."""
+    if later.cause is None or first.cause is None:
+        return later.cause is not None
+    if later.cause.id in first.cause.yields_to:
+        return True
     nameless = first.sign is Sign.HINT and not first.details
-    return later.cause is not None and (first.cause is None or (nameless and bool(later.details)))
+    return nameless and bool(later.details) and first.cause.id not in later.cause.yields_to
 
 
 def _is_fallout(error: Failure, doubtful: Failure) -> bool:
     """Whether an error is what one would expect after that hint or warning."""
     assert doubtful.cause
+    is_unresolved = "undefined reference" in error.line.plain
     if error.cause:
-        return doubtful.cause.id in error.cause.yields_to
-    return error.sign is Sign.REPORT or "undefined reference" in error.line.plain
+        return doubtful.cause.id in error.cause.yields_to or (is_unresolved and doubtful.sign is Sign.WARNING)
+    return error.sign is Sign.REPORT or is_unresolved
 
 
 def _replaces(later: Failure, first: Failure) -> bool:
     if first.cause:
-        return later.cause is not None and (
-            later.cause.id in first.cause.yields_to or _says_more(later, first)
-        )
+        return _says_more(later, first)
     if first.sign is Sign.ERROR:
         return later.cause is not None and not later.cause.only_if_first
     return later.sign is not Sign.REPORT

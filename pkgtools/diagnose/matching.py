@@ -50,12 +50,13 @@ def find_signs(catalog: Catalog, lines: Sequence[Line]) -> list[Match]:
         if present.isdisjoint(signature.literals):
             continue
         for match in signature.pattern.finditer(text):
-            position = bisect_right(starts, match.start()) - 1
+            start = match.start("here" if "here" in signature.pattern.groupindex else 0)
+            position = bisect_right(starts, start) - 1
             earlier = found.get(position)
             if earlier and not (earlier[-1].cause and signature.sign in WRAPPERS):
                 continue
             if position not in quoted and _counts(catalog, signature.sign, lines[position]):
-                details = {name: value for name, value in match.groupdict().items() if value is not None}
+                details = {name: value for name, value in match.groupdict().items() if value}
                 cause = _claimant(catalog, details) or signature.cause
                 found.setdefault(position, []).append(Match(position, signature.sign, cause, details))
     return [match for position in sorted(found) for match in found[position]]

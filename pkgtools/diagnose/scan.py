@@ -15,8 +15,6 @@ HEAD_BYTES = 1 << 20
 _FAILURE_TRIGGERS = (
     b"rror:",
     b"ERROR:",
-    b"FAILED",
-    b"*** ",
     b"CMake Error",
     b"fatal:",
     b"fatal ",
@@ -25,7 +23,8 @@ _FAILURE_TRIGGERS = (
     b"unmet dependencies",
     b"shared object",
 )
-_PROGRESS_TRIGGERS = (b"Configuring done", b"(ignored)", b" Starting ", b"dh_auto_install", b"config.status:")
+_STEP_TRIGGERS = (b"FAILED", b"*** ")
+_PROGRESS_TRIGGERS = (b"Configuring done", b"(ignored)", b" Starting ", b"dh_auto_", b"config.status:")
 _BLOCKS_AT_EACH_END = 4
 _LINES_KEPT = 60
 
@@ -100,7 +99,8 @@ def _has_trigger(block: bytes, judge: Judge, line_number: int, catalog: Catalog)
         return True
     if judge.is_settled(line_number):
         return False
-    suspects = b"".join(_lines_with_triggers(block))
+    triggers = _FAILURE_TRIGGERS if judge.steps_fail_silently else _FAILURE_TRIGGERS + _STEP_TRIGGERS
+    suspects = b"".join(_lines_with_triggers(block, triggers))
     return bool(suspects) and _shows_failure(suspects, catalog)
 
 
@@ -109,9 +109,9 @@ def _shows_failure(suspects: bytes, catalog: Catalog) -> bool:
     return any(match.sign is not Sign.COMPLAINT for match in find_signs(catalog, lines(suspects, 0)))
 
 
-def _lines_with_triggers(block: bytes) -> Iterable[bytes]:
+def _lines_with_triggers(block: bytes, triggers: Iterable[bytes]) -> Iterable[bytes]:
     found: dict[bytes, None] = {}
-    for trigger in _FAILURE_TRIGGERS:
+    for trigger in triggers:
         end = 0
         while (at := block.find(trigger, end)) >= 0:
             end = block.find(b"\n", at) + 1 or len(block)

@@ -1,0 +1,39 @@
+"""Each tool's way of saying a cause, and the messages that only look like one."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pkgtools.diagnose import scan
+from tests.diagnose.logs import diagnose, ninja_lines
+
+
+def variants():
+    parts = re.split(r"(?m)^\[([a-z-]+)\]\n", Path(__file__).with_name("variants.txt").read_text())
+    for cause, logs in zip(parts[1::2], parts[2::2], strict=True):
+        for number, log in enumerate(logs.strip("\n").split("\n\n"), 1):
+            yield pytest.param(log + "\n", cause, id=f"{cause}-{number}")
+
+
+@pytest.mark.parametrize(("log", "cause"), list(variants()))
+def test_a_variant_gets_its_verdict(log, cause):
+    assert diagnose(log).cause == cause
+
+
+def test_the_evidence_can_lie_below_the_start_of_a_match():
+    assert diagnose("/cuda/bin/nvcc -c k.cu\nSegmentation fault\n").line == 2
+
+
+def test_steps_that_fail_silently_are_skimmed_and_a_later_error_is_found(monkeypatch):
+    find_signs, read = scan.find_signs, []
+
+    def counted(catalog, lines):
+        read.extend(lines)
+        return find_signs(catalog, lines)
+
+    monkeypatch.setattr(scan, "find_signs", counted)
+    silent = "".join(f"FAILED: {step}.o\n{ninja_lines(1, step)}" for step in range(20_000))
+    found = diagnose(f"{silent}a.c:1:1: fatal error: a.h: No such file or directory\n{silent}")
+    assert (found.cause, found.line) == ("missing-build-dependency", 40_001)
+    assert len(read) < 10_000
