@@ -9,7 +9,7 @@ from pkgtools.report.findings import SCHEMA
 
 def jobs_text(count: JobCount) -> str:
     lines = [
-        f"  {limit.name:<9} {limit.jobs:>4}  {limit.reason}{'  <- decides' if limit is count.decided_by else ''}"
+        f"  {limit.name:<9} {limit.jobs:>4}  {limit.reason}" + "  <- decides" * (limit is count.decided_by)
         for limit in count.limits
     ]
     if count.gpu_threads > 1:
