@@ -8,7 +8,7 @@ from pkgtools.core.edits import FileChange, inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.recipes.detect import detect
 from pkgtools.recipes.first import first_recipe
-from pkgtools.recipes.load import recipe_from_text
+from pkgtools.recipes.load import recipe_file, recipe_from_text
 from pkgtools.recipes.model import FILE_NAME
 
 
@@ -24,13 +24,14 @@ def command(directory: Path, force: bool) -> None:
     Example:
       pkgtools init && pkgtools render --suite sid --rocm 7.2
     """
-    path = directory / FILE_NAME
-    if path.exists() and not force:
+    there = recipe_file(directory)
+    path = there or directory / FILE_NAME
+    if there and not force:
         raise PkgtoolsError(f"{path} is already there", hint="edit it, or give --force to start again")
     found = detect(directory)
     text, missing = first_recipe(found)
     recipe_from_text(text, path)
-    write_all([FileChange(inside(directory, FILE_NAME), None, text.encode())])
+    write_all([FileChange(inside(directory, str(path.relative_to(directory))), None, text.encode())])
     output.result(
         f"wrote {path}: {found.name}, built with {found.build_system}, for {', '.join(found.backends)}"
     )

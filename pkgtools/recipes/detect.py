@@ -4,13 +4,16 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pkgtools.core.edits import inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.text import read_text
+from pkgtools.recipes import detect_cmake, detect_meson
+from pkgtools.recipes.detect_python import detect_python
+from pkgtools.recipes.detected import Detected, Reader, first_group
+from pkgtools.recipes.model import LICENSE_FILES
 
 MAX_FILES = 50_000
 
@@ -21,7 +24,7 @@ _SIGNS = {
     "xpu": r"-fsycl|IntelSYCL|SyclExtension",
 }
 _SUFFIXES = {".hip": "rocm", ".cu": "cuda"}
-_SWITCHES = {"rocm": "hip|rocm", "cuda": "cuda", "xpu": "sycl|xpu"}
+_VERSION_FILES = ("VERSION", "VERSION.txt", "version.txt")
 _LICENSES = (
     ("Apache-2.0", r"Apache License,? Version 2\.0"),
     ("MPL-2.0", r"Mozilla Public License,? Version 2\.0"),
@@ -35,50 +38,48 @@ _LICENSES = (
 )
 
 
-@dataclass
-class Detected:
-    build_system: str
-    name: str = ""
-    version: str = ""
-    summary: str = ""
-    homepage: str = ""
-    license: str = ""
-    license_file: str = ""
-    copyright: str = ""
-    backends: list[str] = field(default_factory=list)
-    options: dict[str, str | bool] = field(default_factory=dict)
-    python_requirements: list[str] = field(default_factory=list)
-
-
 def detect(directory: Path) -> Detected:
-    def text(name: str) -> str:
+    def read(name: str) -> str:
         return read_text(inside(directory, name)) if (directory / name).is_file() else ""
 
-    pyproject = _toml(text("pyproject.toml"), directory)
-    cmake, meson = (re.sub(r"(?m)^\s*#.*", "", text(name)) for name in ("CMakeLists.txt", "meson.build"))
-    setup = text("setup.py") + text("setup.cfg")
+    pyproject, setup = _toml(read("pyproject.toml"), directory), read("setup.py")
+    cmake = detect_cmake.without_comments(read("CMakeLists.txt"))
+    meson = detect_meson.without_comments(read("meson.build"))
     # A pyproject.toml that only configures tools does not make a Python project.
-    if "build-system" in pyproject or (not (cmake or meson) and ("project" in pyproject or setup)):
-        found = _python(pyproject, setup)
+    described = "project" in pyproject
+    if "build-system" in pyproject or (described and setup) or ((described or setup) and not cmake + meson):
+        found = detect_python(pyproject, read)
     elif cmake:
-        found = _cmake(cmake)
+        found = detect_cmake.detect_cmake(cmake)
     elif meson:
-        found = _meson(meson, text("meson.options") + text("meson_options.txt"))
+        found = detect_meson.detect_meson(meson, read("meson.options") + read("meson_options.txt"))
     else:
         raise PkgtoolsError(
-            f"{directory.resolve()} holds no CMakeLists.txt, meson.build, pyproject.toml or setup.py",
-            hint="run this at the top of a CMake, Meson or Python project",
+            f"found no project in {directory.resolve()}",
+            hint="run this beside a project's CMakeLists.txt, meson.build, pyproject.toml or setup.py",
         )
-    found.name = re.sub(r"[^a-z0-9+.]+", "-", (found.name or directory.resolve().name).lower()).strip("-+.")
+    _settle_name_and_version(found, directory.resolve().name, read)
     signs = {backend for backend, sign in _SIGNS.items() if re.search(sign, cmake + meson + setup)}
     signs |= {_SUFFIXES[suffix] for suffix in _suffixes(directory) if suffix in _SUFFIXES}
-    signs |= {backend for backend in _SWITCHES if f"{{is-{backend}}}" in found.options.values()}
-    always_on_gpu = re.search(r"\bproject\s*\([^()]*(\b(CUDA|HIP)\b(?![^\"()]*\")|'cuda')", cmake + meson)
-    found.backends = [*([] if always_on_gpu and signs else ["cpu"]), *(b for b in _SIGNS if b in signs)]
-    for name in ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING"):
-        if not found.license_file and (content := text(name)):
-            _read_license(found, name, content)
+    signs |= {backend for backend in _SIGNS if f"{{is-{backend}}}" in found.options.values()}
+    signs |= found.features.keys()
+    found.backends = [*([] if found.needs_gpu and signs else ["cpu"]), *(b for b in _SIGNS if b in signs)]
+    if license_file := next(filter(read, LICENSE_FILES), None):
+        _read_license(found, license_file, read(license_file))
     return found
+
+
+def _settle_name_and_version(found: Detected, folder: str, read: Reader) -> None:
+    """In forms that every distribution takes. An unpacked foo-1.2/ gives both, where the files do not."""
+    unpacked = re.fullmatch(r"(.+)-v?(\d+\.[\d.]*\d)", folder)
+    names = (found.name, unpacked[1] if unpacked else folder)
+    plain_names = (re.sub(r"[^a-z0-9+.]+", "-", name.lower()).strip("-+.") for name in names)
+    found.name = next(filter(None, plain_names), "")
+    versions = (found.version, *map(read, _VERSION_FILES), unpacked[2] if unpacked else "")
+    plain_versions = (first_group(r"(?a)^\s*v?(\d[\w.+-]{0,60})(?<!-)\s*$", version) for version in versions)
+    # 1.0-rc1 comes before 1.0, and a hyphen would start a package's revision.
+    version = re.sub(r"-(?=[A-Za-z])", "~", next(filter(None, plain_versions), ""), count=1)
+    found.version = re.sub("[-_]", ".", version)
 
 
 def _toml(text: str, directory: Path) -> dict[str, Any]:
@@ -88,79 +89,6 @@ def _toml(text: str, directory: Path) -> dict[str, Any]:
         raise PkgtoolsError(
             f"{directory / 'pyproject.toml'} is not valid TOML: {error}", hint="mend it"
         ) from error
-
-
-def _first(pattern: str, text: str) -> str:
-    match = re.search(pattern, text)
-    return next((group for group in match.groups() if group), "") if match else ""
-
-
-def _cmake(text: str) -> Detected:
-    project = _first(r'(?i)(?<!\w)project\s*\(((?:"[^"]*"|[^()"])*)\)', text)
-    version = _first(r'\bVERSION\s+"?(\d[\w.]*)', project) or ".".join(
-        re.findall(r'(?i)set\s*\(\s*\w*VERSION_(?:MAJOR|MINOR|PATCH)\s+"?(\d+)', text)[:3]
-    )
-    found = Detected(
-        "cmake",
-        name=_first(r'^\s*"?([\w.+-]+)', project),
-        version=version,
-        summary=_first(r'\bDESCRIPTION\s+"([^"$]*)"', project),
-        homepage=_first(r'\bHOMEPAGE_URL\s+"?([^"\s$]*)', project),
-    )
-    found.options = _switches(re.findall(r"(?i)(?<!\w)option\s*\(\s*(\w+)", text))
-    for name in re.findall(r"(?i)\bset\s*\(\s*(\w+_BACKEND)\s+\"?cpu\b", text):
-        found.options[name] = "{backend}"
-    return found
-
-
-def _meson(text: str, options: str) -> Detected:
-    project = _first(r"\bproject\s*\(((?:'[^']*'|[^()'])*)", text)
-    return Detected(
-        "meson",
-        name=_first(r"^\s*'([^']+)'", project),
-        version=_first(r"(?<!\w)version\s*:\s*'(\d[^']*)'", project),
-        license=_first(r"\blicense\s*:\s*\[?\s*'([^']+)'", project),
-        options=_switches(re.findall(r"option\s*\(\s*'([\w-]+)'[^()]*'boolean'", options)),
-    )
-
-
-def _python(pyproject: dict[str, Any], setup: str) -> Detected:
-    def get(*keys: str) -> Any:
-        value: Any = pyproject
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
-
-    def setting(key: str, *places: Any) -> str:
-        written = _first(
-            rf"""(?m)(?<![\w.]){key}\s*=\s*(?:"([^"\n]*)"|'([^'\n]*)')|^{key}\s*=\s*([^\s"'].*)""", setup
-        )
-        return next(
-            (place for place in (*places, get("tool", "poetry", key)) if isinstance(place, str)), written
-        )
-
-    requires = get("build-system", "requires")
-    return Detected(
-        "python",
-        name=setting("name", get("project", "name")),
-        version=_first(r"^(\d[\w.+]*)$", setting("version", get("project", "version"))),
-        summary=setting("description", get("project", "description")),
-        homepage=setting("url", get("project", "urls", "Homepage"), get("project", "urls", "homepage")),
-        license=_first(
-            r"^([\w.+ -]{1,60})$",
-            setting("license", get("project", "license"), get("project", "license", "text")),
-        ),
-        python_requirements=[str(r) for r in requires] if isinstance(requires, list) else ["setuptools"],
-    )
-
-
-def _switches(names: list[str]) -> dict[str, str | bool]:
-    """The project's options that turn a backend on, or tune the build to the builder's CPU."""
-    options: dict[str, str | bool] = {}
-    for backend, words in _SWITCHES.items():
-        named = [name for name in names if re.search(rf"(?i)(^|[_-])({words})$", name)]
-        options |= {min(named, key=len): f"{{is-{backend}}}"} if named else {}
-    return options | {name: False for name in names if re.search(r"(?i)[_-]native(_arch)?$", name)}
 
 
 def _suffixes(directory: Path) -> Iterator[str]:
@@ -178,5 +106,5 @@ def _read_license(found: Detected, name: str, content: str) -> None:
     found.license_file = name
     found.license = found.license or next((spdx for spdx, sign in _LICENSES if re.search(sign, words)), "")
     # The GPL's own text carries the copyright of the license, not of the program.
-    holder = _first(r"(?im)^\s*Copyright\s+(?:\(c\)|©)?\s*(\d{4}.*)", content)
-    found.copyright = "" if "Free Software Foundation" in holder else holder.strip()
+    holder = first_group(r"(?im)^\s*Copyright\s+(?:\(c\)|©)?\s*(\d{4}.*)", content)
+    found.copyright = "" if "Free Software Foundation" in holder else " ".join(holder.split())

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pkgtools.recipes.detect import Detected
+from pkgtools.recipes.detected import Detected
 from pkgtools.recipes.model import FORMAT
 
 _DEBIAN_NAMES = {
@@ -11,7 +11,10 @@ _DEBIAN_NAMES = {
     "ninja": "ninja-build",
     "cython": "cython3",
     "flit-core": "flit",
+    "meson": "meson",
+    "meson-python": "python3-mesonpy",
     "pyyaml": "python3-yaml",
+    "scikit-build": "python3-skbuild",
 }
 _ARCH_NAMES = {
     "cmake": "cmake",
@@ -20,13 +23,17 @@ _ARCH_NAMES = {
     "torch": "python-pytorch",
     "pyyaml": "python-yaml",
     "meson-python": "meson-python",
+    "meson": "meson",
     "pybind11": "pybind11",
+    "jinja2": "python-jinja",
+    "typing-extensions": "python-typing_extensions",
 }
+_NOT_FOR_LINUX_TODAY = re.compile(r"""(?i);.*(python_version\s*<|==\s*["'](win32|windows|darwin))""")
 
 
 def first_recipe(found: Detected) -> tuple[str, list[str]]:
     """Its text, and the keys that a person still has to fill in."""
-    guesses = {"version": "0.1.0", "summary": f"The {found.name} project"}
+    guesses = {"name": "unnamed", "version": "0.1.0", "summary": f"The {found.name or 'unnamed'} project"}
     keys: dict[str, object] = {
         "format": FORMAT,
         "name": found.name,
@@ -55,22 +62,34 @@ def first_recipe(found: Detected) -> tuple[str, list[str]]:
         "# [source]",
         f'# url = "https://example.org/{found.name}-{{version}}.tar.gz"',
     ]
-    lines += _table("options", found.options)
-    names = [
-        re.split(r"[^\w.-]", requirement)[0].lower().replace("_", "-")
-        for requirement in found.python_requirements
-    ]
+    lines += _table("options", found.options | dict.fromkeys(found.features.values(), "disabled"))
+    names = _project_names(found.python_build_requirements)
     lines += _table("debian", {"build-depends": [_DEBIAN_NAMES.get(n, f"python3-{n}") for n in names]})
-    lines += _table("arch", {"build-depends": [_ARCH_NAMES.get(n, f"python-{n}") for n in names]})
+    # Debian works out a Python package's own dependencies; Arch does not.
+    on_arch = {"build-depends": names, "depends": _project_names(found.python_requirements)}
+    lines += _table(
+        "arch", {key: [_ARCH_NAMES.get(n, f"python-{n}") for n in listed] for key, listed in on_arch.items()}
+    )
+    for backend, option in found.features.items():
+        lines += _when(backend, f'options = {{ {option} = "enabled" }}')
     if "torch" in names:
         # Left alone, an extension is compiled for the GPU of the machine that builds it.
-        for backend, setting in (
-            ("cuda", 'TORCH_CUDA_ARCH_LIST = "{cuda-arch-list}"'),
-            ("rocm", 'PYTORCH_ROCM_ARCH = "{gpu-targets}"'),
-        ):
-            lines += ["", "[[when]]", f'backend = "{backend}"', f"environment = {{ {setting} }}"]
-    missing = [key for key in ("version", "summary", "license", "copyright") if not keys[key]]
+        lines += _when("cuda", 'environment = { TORCH_CUDA_ARCH_LIST = "{cuda-arch-list}" }')
+        lines += _when("rocm", 'environment = { PYTORCH_ROCM_ARCH = "{gpu-targets}" }')
+    missing = [key for key in ("name", "version", "summary", "license", "copyright") if not keys[key]]
     return "\n".join(lines) + "\n", missing
+
+
+def _project_names(requirements: list[str]) -> list[str]:
+    needed = (re.match(r"\s*(\w[\w.-]*)", r) for r in requirements if not _NOT_FOR_LINUX_TODAY.search(r))
+    names = (
+        match[1].lower().replace("_", "-").removeprefix("oldest-supported-") for match in needed if match
+    )
+    return list(dict.fromkeys(names))
+
+
+def _when(backend: str, setting: str) -> list[str]:
+    return ["", "[[when]]", f'backend = "{backend}"', setting]
 
 
 def _table(name: str, keys: dict[str, str | bool] | dict[str, list[str]]) -> list[str]:

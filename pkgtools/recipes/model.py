@@ -8,6 +8,7 @@ from pkgtools.core.target import Backend
 
 FORMAT = 1
 FILE_NAME = "pkgtools.toml"
+LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 BACKENDS: tuple[Backend, ...] = ("cpu", "rocm", "cuda", "xpu")
 
 Distro = Literal["debian", "ubuntu", "arch", "script"]

@@ -8,7 +8,7 @@ from pkgtools.core.edits import inside
 from pkgtools.core.text import read_text
 from pkgtools.distros.debian.changelog import read_changelog
 from pkgtools.recipes.build import Build
-from pkgtools.recipes.model import FILE_NAME, Package
+from pkgtools.recipes.model import FILE_NAME, LICENSE_FILES, Package
 from pkgtools.recipes.placeholders import MULTIARCH, expand
 from pkgtools.render.maintainer import PLACEHOLDER
 from pkgtools.render.outputs import EXECUTABLE, Outputs
@@ -17,7 +17,6 @@ from pkgtools.render.templating import fill_template
 _COMMON_LICENSES = re.compile(
     r"(?i)(Apache-2\.0|MPL-2\.0|MPL-1\.1|CC0-1\.0|L?GPL-(?:2\.1|[123]))(?![.\d]*[1-9])"
 )
-_LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 _GITHUB = re.compile(r"https://github\.com/([^/]+/[^/]+?)(?:\.git)?(/.*)?")
 
 
@@ -66,7 +65,7 @@ def _copyright(build: Build, maintainer: str, outputs: Outputs) -> str:
     candidates = (
         inside(folder, name)
         for folder in (outputs.directory, build.recipe.directory)
-        for name in ([document.license_file] if document.license_file else _LICENSE_FILES)
+        for name in ([document.license_file] if document.license_file else LICENSE_FILES)
         if (folder / name).is_file()
     )
     license_file = None if common else next(candidates, None)
