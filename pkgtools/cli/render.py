@@ -65,7 +65,7 @@ def command(
     for rendering in renderings:
         output.result(choices_text(rendering))
         written = [f"wrote {os.path.relpath(change.path)}" for change in rendering.changes]
-        output.result("\n".join(written) or "nothing to write: the files are up to date")
+        output.result("\n".join(written) or "nothing to write")
         for warning in rendering.warnings:
             output.warn(warning)
 
@@ -81,5 +81,5 @@ def _show_drift(renderings: list[Rendering], directory: Path, diff: bool) -> int
         for warning in rendering.warnings:
             output.warn(warning)
     if not drift:
-        output.note("the files are up to date")
+        output.note("a render would change nothing")
     return int(drift)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.core.sizes import parse_size
 from pkgtools.recipes.model import Component, Document, Source, Steps, When
 
 NAME = re.compile(r"[a-z0-9][a-z0-9+._-]*")
@@ -15,6 +16,11 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _OPTION = re.compile(r"[A-Za-z_-][A-Za-z0-9_.:+-]*")
 _PATCH = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
 _MAINTAINER = re.compile(r"[^<>]+ <[^<>\s]+@[^<>\s]+>")
+_URL = re.compile(r"[a-z][a-z+]*://\S+")
+_TAG = re.compile(r"[\w{][\w{}./+@-]*")
+_COMMIT = re.compile("[0-9a-fA-F]{7,64}")
+_SHA256 = re.compile("[0-9a-fA-F]{64}")
+_BOUND = re.compile(r"\d\S*")
 _KNOWN_AT_BUILD_TIME = {"environment", "options", "build_depends"}
 
 
@@ -54,6 +60,9 @@ def check_layers(layers: Iterable[Document], label: str) -> None:
             raise PkgtoolsError(f"{label}: [[when]] names the unknown part '{part}'", hint=hint)
         for steps in _all_steps(layer):
             _check_settings(steps, label)
+            _check_size(steps.memory_per_job, f"{label}: memory-per-job")
+            if "" in (*steps.build_depends, *steps.depends):
+                raise PkgtoolsError(f"{label}: a dependency is empty", hint='remove the ""')
             for patch in steps.patches:
                 _check_relative(patch, f"{label}: patches")
                 _expect(_PATCH, PurePosixPath(patch).name, f"{label}: patches", "rename it, without spaces")
@@ -77,7 +86,18 @@ def _check_settings(steps: Steps | Component, label: str) -> None:
             raise PkgtoolsError(f"{label}: options: '{name}' starts with -D", hint=f"write {name[2:]}")
 
 
+def _check_size(size: str | None, where: str) -> None:
+    try:
+        if size is not None:
+            parse_size(size)
+    except PkgtoolsError as error:
+        raise PkgtoolsError(f"{where}: {error.message}", hint=error.hint) from error
+
+
 def _check_when(when: When, label: str) -> None:
+    for bound in (when.from_version, when.before_version, when.from_toolchain, when.before_toolchain):
+        if bound is not None:
+            _expect(_BOUND, bound, f"{label}: [[when]]", 'give a version alone, such as "2.8"')
     if not (when.architecture or when.noopt):
         return
     for field in msgspec.structs.fields(Steps):
@@ -99,14 +119,14 @@ def _check_source(source: Source | None, label: str) -> None:
     if not source.git and (source.tag or source.commit or source.submodules):
         raise PkgtoolsError(f"{where}: tag, commit and submodules need git", hint="add the repository's URL")
     for address in filter(None, (source.url, source.git)):
-        _expect(re.compile(r"[a-z][a-z+]*://\S+"), address, where, "give a whole URL, without spaces")
-    for revision in filter(None, (source.tag, source.commit)):
-        _expect(re.compile(r"[\w{][\w{}./+@-]*"), revision, where, "give a git tag or commit")
+        _expect(_URL, address, where, "give a whole URL, such as https://... or ssh://..., without spaces")
+    if source.tag:
+        _expect(_TAG, source.tag, f"{where}.tag", "give a git tag")
+    if source.commit:
+        _expect(_COMMIT, source.commit, f"{where}.commit", "give the commit's hash: a branch moves")
     digests = source.sha256.values() if isinstance(source.sha256, dict) else filter(None, [source.sha256])
     for digest in digests:
-        _expect(
-            re.compile("[0-9a-fA-F]{64}"), digest, f"{where}.sha256", "give 64 hex digits, or leave it out"
-        )
+        _expect(_SHA256, digest, f"{where}.sha256", "give 64 hex digits, or leave it out")
     for path in filter(None, (source.directory, source.submodules)):
         _check_relative(path, where)
 

@@ -79,6 +79,8 @@ def _explain(problem: str, name: str) -> PkgtoolsError:
         keys = [f.encode_name for table in _tables(types) for f in msgspec.structs.fields(table)]
         likely = closest(unknown[1], keys)
         hint = f"did you mean '{likely}'?" if likely else f"the keys here are: {', '.join(sorted(keys))}"
+        if unknown[1] == "cpu" and "backend" in keys:
+            hint = 'write backend = "cpu"'
         return PkgtoolsError(f"{where}: unknown key '{unknown[1]}'", hint=hint)
     if invalid := re.fullmatch(r"Invalid enum value (.*)", message):
         choices = dict.fromkeys(str(choice) for choice in types if isinstance(choice, str | bool))

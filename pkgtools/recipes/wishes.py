@@ -53,19 +53,22 @@ def named_backends(request: Request) -> list[Backend]:
 
 def choose_backend(requests: list[Request], offered: tuple[Backend, ...]) -> Backend:
     """The backend of the strongest request that names one; `requests` go from weakest to strongest."""
-    for request in reversed(requests):
-        named = named_backends(request)
-        if len(named) > 1:
-            raise PkgtoolsError(
-                f"the recipe gives versions of {' and '.join(named)}, and no backend",
-                hint=f'choose with --{named[0]} VERSION, or add backend = "{named[0]}"',
-            )
-        if named:
-            return named[0]
     flags = requests[-1]
     implied = [b for b in GPU_BACKENDS if any(getattr(flags, key) for key in BACKEND_KEYS[b])]
     implied += [backend for gpu in flags.gpu_targets or () if (backend := backend_of(gpu))]
-    return implied[0] if implied else "cpu" if "cpu" in offered else offered[0]
+    named = next(filter(None, map(named_backends, reversed(requests))), None)
+    if named is None:
+        return implied[0] if implied else "cpu" if "cpu" in offered else offered[0]
+    if len(named) == 1:
+        return named[0]
+    # A flag such as --gpu-targets decides among several, or else a weaker request, such as the last render.
+    for backend in (*implied, *(request.backend for request in reversed(requests))):
+        if backend and backend in named:
+            return backend
+    raise PkgtoolsError(
+        f"the recipe gives versions of {' and '.join(named)}, and no backend",
+        hint=f'choose with --{named[0]} VERSION, or add backend = "{named[0]}"',
+    )
 
 
 def for_backend(matrix: Matrix, request: Request, backend: Backend) -> Request:

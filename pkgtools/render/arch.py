@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 from pkgtools.core.edits import inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Relation
+from pkgtools.core.versions import numbers
 from pkgtools.distros.arch.pkgbuild import read_pkgbuild
 from pkgtools.distros.arch.srcinfo import srcinfo_text
 from pkgtools.recipes.build import Build
 from pkgtools.recipes.version import PackageVersion
 from pkgtools.render import block
 from pkgtools.render.arch_sources import SKIP, Entry, upstream_sources
-from pkgtools.render.maintainer import choose_maintainer
+from pkgtools.render.maintainer import PLACEHOLDER, choose_maintainer
 from pkgtools.render.outputs import Outputs
 from pkgtools.render.packages import binary_packages
 from pkgtools.render.record import Record
@@ -23,11 +24,12 @@ from pkgtools.render.templating import PKGVER, fill_template, job_count_program,
 from pkgtools.render.toolchain import shared_context, toolchain_for
 
 _MAINTAINER = re.compile(r"^# Maintainer: (.*)", re.MULTILINE)
+_PKGVER = re.compile(r"^pkgver=([\w.+~]+)$", re.MULTILINE)
 _FIRST_SUM = re.compile(r"^sha256sums=\(\s*'?(SKIP|[0-9a-f]{64})", re.MULTILINE)
 # Maintainers change these by hand or with updpkgsums, and each render reads them back.
 _FIELDS = (
     _MAINTAINER,
-    re.compile(r"^pkgver=([\w.+~]+)$", re.MULTILINE),
+    _PKGVER,
     re.compile(r"^pkgrel=([\d.]+)$", re.MULTILINE),
     _FIRST_SUM,
 )
@@ -64,7 +66,7 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
     if "-" in version.upstream or not re.fullmatch(r"\d+(\.\d+)?", version.revision or "1"):
         raise PkgtoolsError(
             f"'{version}' cannot be an Arch version",
-            hint="write it as 1.2.3 or 1.2.3-1, with no other hyphen",
+            hint="write it as 1.2.3, 1.2.3rc1 or 1.2.3-1, with no other hyphen",
         )
     current = outputs.current("PKGBUILD") or ""
     current = current if block.split(current) else ""
@@ -72,6 +74,8 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
     sources = upstream_sources(first)
     entries = _checked(first, sources.entries, current, checksums, outputs) + _patches(builds, outputs)
     known = _MAINTAINER.search(current)
+    maintainer = choose_maintainer(first, known and known[1], outputs)
+    _warn_of_undone_values(current, version, maintainer, outputs)
     text = fill_template(
         "arch/PKGBUILD.j2",
         record=record,
@@ -79,7 +83,7 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
         system=first.document.build_system,
         version=version,
         pkgbase=binary_packages(first, "" if len(builds) > 1 else None)[0].name,
-        maintainer=choose_maintainer(first, known and known[1], outputs),
+        maintainer=maintainer,
         machines=_machines(builds),
         machine_names=_MACHINES,
         flavours=flavours,
@@ -95,6 +99,18 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
     except PkgtoolsError as error:
         outputs.warnings.append(
             f".SRCINFO was not updated: {error.message}; run 'pkgtools aur srcinfo --makepkg --write'"
+        )
+
+
+def _warn_of_undone_values(current: str, version: PackageVersion, maintainer: str, outputs: Outputs) -> None:
+    """The recipe beats these two lines, even where someone has changed them by hand."""
+    named, numbered = _MAINTAINER.search(current), _PKGVER.search(current)
+    if named and named[1].strip() not in (maintainer, PLACEHOLDER):
+        outputs.warnings.append(f"the recipe's maintainer replaces {named[1]}; change it there")
+    if numbered and numbers(numbered[1]) > numbers(version.upstream):
+        outputs.warnings.append(
+            f"pkgver goes down from {numbered[1]} to {version.upstream}; "
+            f"'pkgtools aur bump --pkg-version {numbered[1]}' moves both the PKGBUILD and its recipe"
         )
 
 

@@ -38,12 +38,16 @@ def render(build: Build, record: Record, outputs: Outputs) -> None:
         raise PkgtoolsError(
             "Debian and Ubuntu do not package oneAPI's compiler", hint="use --distro script or --distro arch"
         )
-    name = (build.document.name + build.flavour).replace("_", "-")
+    if not re.fullmatch(r"[A-Za-z0-9.+~-]*[A-Za-z0-9.+~]", build.version.upstream):
+        raise PkgtoolsError(
+            f"'{build.version}' cannot be a Debian version", hint="write it as 1.2.3, 1.2.3~rc1 or 1.2.3-1"
+        )
+    name = _source_name(build, outputs)
     packages = binary_packages(build)
     toolchain = toolchain_for(target, build.document.build_system)
     maintainer = choose_maintainer(build, _existing_maintainer(outputs), outputs)
     source_format = outputs.current("debian/source/format")
-    native = "native" in source_format if source_format else not (build.source or build.version.revision)
+    native = "native" in source_format if source_format else not (build.source or "-" in str(build.version))
     context = shared_context(build, toolchain) | {
         "record": record,
         "packages": packages,
@@ -66,6 +70,22 @@ def render(build: Build, record: Record, outputs: Outputs) -> None:
     _check_relations(control, build)
     outputs.merged(CONTROL, control_merge.stamped(control, stack), control_merge.merge)
     debian_files.render(build, name, maintainer, native, packages, outputs)
+
+
+def _source_name(build: Build, outputs: Outputs) -> str:
+    """dpkg-source needs control and changelog to agree, so the name of an earlier flavour stays."""
+    stem = build.document.name.replace("_", "-")
+    name = stem + build.flavour
+    if outputs.current("debian/changelog") is None:
+        return name
+    top = read_changelog(outputs.directory).top
+    if top.source == name or top.source not in {stem + build.flavour_of(b) for b in build.document.backends}:
+        return name
+    outputs.warnings.append(
+        f"the source package keeps the name {top.source}, which debian/changelog gives it; to rename it, "
+        f"run 'dch --package {name}' and render again"
+    )
+    return top.source
 
 
 def _existing_maintainer(outputs: Outputs) -> str | None:

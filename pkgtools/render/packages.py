@@ -13,7 +13,7 @@ _PYTHON_PREFIX = {"debian": "python3-", "arch": "python-"}
 
 def binary_packages(build: Build, flavour: str | None = None) -> list[Package]:
     document, family = build.document, build.target.suite.family
-    stem = document.name
+    stem = document.name.replace("_", "-") if family == "debian" else document.name
     if document.build_system == "python":
         stem = _PYTHON_PREFIX[family] + re.sub("^python3?-", "", stem)
     default = build.steps.package_name or f"{stem}{{flavour}}"
@@ -26,7 +26,8 @@ def binary_packages(build: Build, flavour: str | None = None) -> list[Package]:
     for name in names:
         if not NAME.fullmatch(name) or (family == "debian" and ("_" in name or len(name) < 2)):
             raise PkgtoolsError(
-                f"'{name}' cannot be a package's name", hint="use lower-case letters, digits and + . -"
+                f"'{name}' cannot be a package's name",
+                hint="use two or more of: lower-case letters, digits and + . -",
             )
         if names.count(name) > 1:
             raise PkgtoolsError(f"two packages are named {name}", hint="give each its own name")

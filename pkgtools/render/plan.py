@@ -59,6 +59,8 @@ def plan_render(
     outputs = Outputs(directory, force)
     builds = _builds(asked, matrix, family)
     record = Record(recipe.document.name, _recorded_request(asked, matrix, builds), recipe.path is None)
+    if family == "script" and asked.version and asked.version != wanted_version(recipe, None):
+        record = record._replace(pkg_version=str(asked.version))
     # Each family is imported only when it is wanted, to keep a render quick.
     if family == "arch":
         from pkgtools.render import arch
@@ -99,28 +101,29 @@ def ask(
     force: bool = False,
 ) -> tuple[Asked, str]:
     """All that bears on a render into this folder, and the family that it is for."""
-    asked, family = _with_record(
-        Asked(recipe, flags, (variant,) if variant else ()), matrix, directory, force
-    )
-    return replace(
-        asked, version=wanted_version(recipe, pkg_version, _existing_version(family, directory))
-    ), family
-
-
-def _with_record(asked: Asked, matrix: Matrix, directory: Path, force: bool) -> tuple[Asked, str]:
-    """With what an earlier render into this folder was told, and the family to render."""
+    asked = Asked(recipe, flags, (variant,) if variant else ())
     anywhere = read_record(directory)
     place = Request(distro=anywhere.request.distro, suite=anywhere.request.suite) if anywhere else Request()
     family = matrix.distro[replace(asked, recorded=place).distro(matrix)].family
-    record = read_record(directory, family)
-    if record and not record.built_in and asked.recipe.path is None and not force:
+    record = _last_record(recipe, directory, family, force)
+    existing = _existing_version(family, directory)
+    if record.pkg_version and not wishes.named_backends(flags):
+        existing = PackageVersion.parse(record.pkg_version)
+    version = wanted_version(recipe, pkg_version, existing)
+    return replace(asked, recorded=inherited(record.request, flags), version=version), family
+
+
+def _last_record(recipe: Recipe, directory: Path, family: str, force: bool) -> Record:
+    """What an earlier render into this folder was told, as far as it bears on this recipe."""
+    name, record = recipe.document.name, read_record(directory, family)
+    if record is None:
+        return Record(name, Request())
+    if not record.built_in and recipe.path is None and not force:
         raise PkgtoolsError(
             f"{directory / MAIN_FILES[family]} comes from a recipe of {record.recipe} that is not here",
             hint="name that recipe with --recipe, or give --force to render the built-in one over it",
         )
-    if record and record.recipe != asked.recipe.document.name:
-        record = Record(record.recipe, Request(suite=record.request.suite))
-    return replace(asked, recorded=inherited(record.request, asked.flags) if record else Request()), family
+    return record if record.recipe == name else Record(name, Request(suite=record.request.suite))
 
 
 def _existing_version(family: str, directory: Path) -> PackageVersion | None:

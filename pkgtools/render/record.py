@@ -10,7 +10,7 @@ from pkgtools.core.sizes import MIB, parse_size
 from pkgtools.core.target import Request
 from pkgtools.core.text import read_text
 from pkgtools.matrix.facts import Matrix
-from pkgtools.recipes.wishes import GPU_BACKENDS, combine, for_backend, given, named_backends
+from pkgtools.recipes.wishes import BACKEND_KEYS, GPU_BACKENDS, combine, for_backend, given, named_backends
 from pkgtools.render import block
 
 MAIN_FILES = {"debian": "debian/rules", "arch": "PKGBUILD", "script": "build.sh"}
@@ -23,10 +23,12 @@ class Record(NamedTuple):
     recipe: str
     request: Request
     built_in: bool = False
+    pkg_version: str | None = None  # for build.sh, which has no changelog or pkgver to remember it
 
     def __str__(self) -> str:
         kind = "the built-in recipe" if self.built_in else "the recipe"
-        return f"Rendered from {kind} {self.recipe}: {' '.join(flags_of(self.request))}"
+        version = ["--pkg-version", self.pkg_version] if self.pkg_version else []
+        return f"Rendered from {kind} {self.recipe}: {' '.join([*flags_of(self.request), *version])}"
 
 
 def flags_of(request: Request) -> list[str]:
@@ -50,12 +52,12 @@ def read_record(directory: Path, family: str | None = None) -> Record | None:
     for name in [MAIN_FILES[family]] if family else MAIN_FILES.values():
         parts = block.split(read_text(inside(directory, name))) if (directory / name).is_file() else None
         if parts and (line := _LINE.search(parts.block)):
-            return Record(line[2], _request(line[3]), bool(line[1]))
+            values = dict(re.findall(r"--([a-z-]+)(?: ([^-\s]\S*))?", line[3]))
+            return Record(line[2], _request(values), bool(line[1]), values.get("pkg-version"))
     return None
 
 
-def _request(flags: str) -> Request:
-    values = dict(re.findall(r"--([a-z-]+)(?: ([^-\s]\S*))?", flags))
+def _request(values: dict[str, str]) -> Request:
     plain: dict[str, Any] = {key: values[key] for key in _TEXT_KEYS if values.get(key)}
     return Request(
         backend="cpu" if "cpu" in values else next((b for b in GPU_BACKENDS if b in plain), None),
@@ -68,12 +70,12 @@ def _request(flags: str) -> Request:
 
 
 def inherited(recorded: Request, flags: Request) -> Request:
-    """Flags that name a toolchain start afresh, in the same suite."""
-    return (
-        replace(Request(), distro=recorded.distro, suite=recorded.suite)
-        if named_backends(flags)
-        else recorded
-    )
+    """Flags that name a toolchain start afresh, in the same suite. Other flavours keep their toolchains."""
+    named = named_backends(flags)
+    if not named:
+        return recorded
+    others = [key for backend, keys in BACKEND_KEYS.items() if backend not in named for key in keys]
+    return Request(**{key: getattr(recorded, key) for key in ("distro", "suite", *others)})
 
 
 def moved(matrix: Matrix, recorded: Request, flags: Request) -> Request:
