@@ -31,7 +31,8 @@ _COMPARISONS = {
 
 def programs(build: Build, fixed_targets: Value) -> dict[str, Program]:
     """`fixed_targets` is the value of FIXED_TARGETS in their environment."""
-    answers = {**_PROGRAMS, "rocm-target-arch": partial(_rocm_targets, fixed_targets)}
+    answers = dict(_PROGRAMS)
+    answers["rocm-target-arch"] = partial(_rocm_targets, fixed_targets)
     return {name: partial(_ask, answer, build) for name, answer in answers.items()}
 
 

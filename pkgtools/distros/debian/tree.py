@@ -71,7 +71,9 @@ class Tree:
     def _exists(self, path: str) -> bool | None:
         if not path.startswith("/"):
             local = self._local(path)
-            return local and (os.path.isdir(local) if path.endswith("/") else os.path.exists(local))
+            if local is None:
+                return None
+            return os.path.isdir(local) if path.endswith("/") else os.path.exists(local)
         presence = self._root.lookup(path).presence if self._root else Presence.UNKNOWN
         return None if presence is Presence.UNKNOWN else presence is Presence.PRESENT
 
