@@ -32,6 +32,7 @@ class Judge:
     def __init__(self) -> None:
         self._error: Failure | None = None
         self._doubtful: Failure | None = None  # counts only if a failure follows
+        self._latest_doubt: Line | None = None
         self._wrapper: Failure | None = None  # the first word of a failure that gives no reason
         self._before_success: Failure | None = None
         self._ninja_step = 0  # the line where the output of a failed step began
@@ -73,10 +74,13 @@ class Judge:
                 self._forgive()
 
     def verdict(self, last_lines: Sequence[Line]) -> Failure | None:
-        doubtful = self._doubtful if self._doubtful and self._doubtful.line in last_lines[-3:] else None
-        if self._error or not self._wrapper:
-            return self._error or (doubtful if doubtful and doubtful.sign is not Sign.WARNING else None)
-        return self._before_success or doubtful or self._wrapper
+        doubtful = self._doubtful
+        if doubtful and doubtful.sign is Sign.WARNING:
+            counts = self._wrapper is not None  # pip reports a failure before it prints the output
+        else:
+            counts = self._latest_doubt in last_lines[-3:]
+        before_success = self._before_success if self._wrapper else None
+        return self._error or before_success or (doubtful if counts else None) or self._wrapper
 
     def _forgive(self) -> None:
         self._error = self._doubtful = self._wrapper = None
@@ -100,6 +104,7 @@ class Judge:
 
     def _take_doubtful(self, seen: Failure) -> None:
         error, earlier = self._error, self._recent_doubt(seen)
+        self._latest_doubt = seen.line
         if error is None and self._ninja_step and seen.line.number - self._ninja_step <= _HINT_REACH:
             self._error = seen
         elif error and error.sign is not Sign.ERROR and self._is_open(seen) and _says_more(seen, error):
@@ -153,7 +158,10 @@ def _is_fallout(error: Failure, doubtful: Failure) -> bool:
 
 def _replaces(later: Failure, first: Failure) -> bool:
     if first.cause:
-        return _says_more(later, first)
+        # A hint before a report stands in for its text only until that text proves a cause.
+        is_near = later.line.number - first.line.number <= _HINT_REACH
+        is_proof = first.sign is Sign.HINT and later.sign is Sign.MESSAGE and later.cause is not first.cause
+        return _says_more(later, first) or (is_proof and is_near and not _is_fallout(later, first))
     if first.sign is Sign.ERROR:
         return later.cause is not None and not later.cause.only_if_first
     return later.sign is not Sign.REPORT

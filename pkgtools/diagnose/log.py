@@ -30,6 +30,7 @@ _PREFIX = re.compile(
     rf"""(?: (?:[^\t]+\t[^\t]+\t)? \[? {_DATE}[T\ ]{_CLOCK} (?:Z|\ ?[+-]\d\d:?\d\d|\ UTC)? \]?:?
            | \[? (?:[A-Z][a-z][a-z]\ [\ \d]\d\ )? {_CLOCK} \]?
            | \[\ *\d+(?:\.\d+s?|s)\]                 # seconds since the start
+           | \[ (?!(?i:warn|error|fatal)) [A-Za-z][\w.+-]* \]:?   # a subproject, a rank or an editor's task
            | \#\d+(?:\ \d+\.\d+)? | \d+\.\d+         # Docker
            | [A-Za-z][\w.+-]*(?:>|\ +\|)             # Nix, Compose
            | \ *[>│] | \| | DEBUG:?
