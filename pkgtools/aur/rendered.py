@@ -21,9 +21,7 @@ def by_path(directory: Path, changes: Iterable[FileChange]) -> Changes:
 
 def follows_its_recipe(draft: Draft) -> bool:
     """A file whose block was edited is the maintainer's own, and is treated as hand-written."""
-    parts = block.split(draft.text)
-    is_untouched = parts is not None and block.digest(parts.block) == parts.stamp.get("block")
-    return is_untouched and is_rendered(draft.directory)
+    return block.is_untouched(draft.text) and is_rendered(draft.directory)
 
 
 def rerendered(

@@ -14,7 +14,9 @@ from pkgtools.recipes.wishes import GPU_BACKENDS, given, words
 Table = MutableMapping[str, Any]
 
 
-def rewritten(text: str, build: Build, flags: Request, pkg_version: str | None, checksum: str | None) -> str:
+def rewritten(
+    text: str, build: Build, flags: Request, version: PackageVersion | None, checksum: str | None
+) -> str:
     """Only keys that the recipe has are changed: the marked block remembers the others."""
     import tomlkit
 
@@ -28,12 +30,15 @@ def rewritten(text: str, build: Build, flags: Request, pkg_version: str | None, 
     _retarget(tables, build, flags)
     if flags.backend and "flavours" not in tables[-1]:
         _switch_backend(tables, flags.backend)
-    old_version = document.get("version")
-    new_version = old_version
-    if pkg_version and old_version:
-        new_version = document["version"] = PackageVersion.parse(pkg_version).upstream
+    old = new = PackageVersion.parse(document["version"]) if "version" in document else None
+    if old and version:
+        new = old._replace(upstream=version.upstream, revision=old.revision and (version.revision or "1"))
+    if new != old:
+        document["version"] = str(new)
     if (holder := _strongest(tables, "source")) is not None:
-        _set_checksum(holder["source"], build.version.released, checksum, old_version, new_version)
+        _set_checksum(
+            holder["source"], build.version.released, checksum, old and old.upstream, new and new.upstream
+        )
     return tomlkit.dumps(document)
 
 

@@ -13,7 +13,7 @@ from pkgtools.recipes.build import toolchain_version
 from pkgtools.recipes.choose import Asked, wanted_version
 from pkgtools.recipes.load import Recipe
 from pkgtools.recipes.model import Variant
-from pkgtools.recipes.wishes import distro_of, named_backends
+from pkgtools.recipes.wishes import distro_of, for_backend, named_backends
 
 
 class Listed(NamedTuple):
@@ -26,7 +26,7 @@ class Listed(NamedTuple):
 def listed_targets(
     recipe: Recipe, flags: Request, matrix: Matrix, pkg_version: str | None = None
 ) -> list[Listed]:
-    """A flag that names a distro, suite or toolchain selects among them; the others apply to each."""
+    """A flag that names a distro, suite or toolchain selects among them; the others apply where they fit."""
     if not recipe.document.targets:
         raise PkgtoolsError(
             f"{recipe.label} lists no targets",
@@ -41,7 +41,8 @@ def listed_targets(
             target = asked.target(matrix)
             if not _selected(target, flags, matrix):
                 continue
-            target = replace(asked, flags=rest).target(matrix)
+            own = for_backend(matrix, rest, target.backend)
+            target = replace(asked, flags=own).target(matrix)
         except PkgtoolsError as error:
             raise PkgtoolsError(
                 f"target {number}: {error.message}", detail=error.detail, hint=error.hint
@@ -51,7 +52,7 @@ def listed_targets(
             raise PkgtoolsError(
                 f"target {number} cannot be named '{name}'", hint="give it a plain name of its own"
             )
-        found[name] = Listed(name, variant, rest, target)
+        found[name] = Listed(name, variant, own, target)
     if not found:
         raise PkgtoolsError(f"no target of {recipe.label} matches these flags", hint="leave some of them out")
     return list(found.values())

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
+from pkgtools.core.architectures import PACMAN_ARCHES
 from pkgtools.core.edits import inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Relation
@@ -13,6 +15,7 @@ from pkgtools.core.versions import numbers
 from pkgtools.distros.arch.pkgbuild import read_pkgbuild
 from pkgtools.distros.arch.srcinfo import srcinfo_text
 from pkgtools.recipes.build import Build
+from pkgtools.recipes.model import Architecture
 from pkgtools.recipes.version import PackageVersion
 from pkgtools.render import block
 from pkgtools.render.arch_sources import SKIP, Entry, upstream_sources
@@ -26,25 +29,18 @@ from pkgtools.render.toolchain import shared_context, toolchain_for
 _MAINTAINER = re.compile(r"^# Maintainer: (.*)", re.MULTILINE)
 _PKGVER = re.compile(r"^pkgver=([\w.+~]+)$", re.MULTILINE)
 _FIRST_SUM = re.compile(r"^sha256sums=\(\s*'?(SKIP|[0-9a-f]{64})", re.MULTILINE)
-# Maintainers change these by hand or with updpkgsums, and each render reads them back.
-_FIELDS = (
-    _MAINTAINER,
-    _PKGVER,
-    re.compile(r"^pkgrel=([\d.]+)$", re.MULTILINE),
-    _FIRST_SUM,
+_MOVING = block.Moving(
+    fields=(_MAINTAINER, _PKGVER, re.compile(r"^pkgrel=([\d.]+)$", re.MULTILINE), _FIRST_SUM),
+    names=re.compile(
+        r"^ *(?:pkgname|provides|conflicts)=(?:\([^()]*\)|\S+)|^package_\S+(?=\(\))", re.MULTILINE
+    ),
 )
 _BUILD_TOOLS = {
     "cmake": ("cmake", "ninja"),
     "meson": ("meson",),
     "python": ("python-build", "python-installer", "python-wheel"),
 }
-_MACHINES = {
-    "amd64": "x86_64",
-    "arm64": "aarch64",
-    "ppc64el": "powerpc64le",
-    "riscv64": "riscv64",
-    "s390x": "s390x",
-}
+_MACHINES = {name: PACMAN_ARCHES.get(name, name) for name in get_args(Architecture)}
 _DEPENDENCY = re.compile(r"[A-Za-z0-9@_+][A-Za-z0-9@._+-]*([<>]=?[^\s<>=]+|=[^\s<>=]+)?")
 
 
@@ -70,7 +66,7 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
         )
     current = outputs.current("PKGBUILD") or ""
     current = current if block.split(current) else ""
-    flavours = [_flavour(build, len(builds) > 1) for build in builds]
+    flavours = [_flavour(build, suffix) for build, suffix in zip(builds, _suffixes(builds), strict=True)]
     sources = upstream_sources(first)
     entries = _checked(first, sources.entries, current, checksums, outputs) + _patches(builds, outputs)
     known = _MAINTAINER.search(current)
@@ -93,7 +89,7 @@ def render(builds: Sequence[Build], record: Record, outputs: Outputs, checksums:
         makedepends=_makedepends(builds),
         machine_makedepends=_machine_makedepends(builds),
     )
-    text = outputs.merged("PKGBUILD", block.stamped(text, _FIELDS), partial(block.merge, fields=_FIELDS))
+    text = outputs.merged("PKGBUILD", block.stamped(text, _MOVING), partial(block.merge, moving=_MOVING))
     try:
         outputs.derived(".SRCINFO", srcinfo_text(text, outputs.directory))
     except PkgtoolsError as error:
@@ -114,7 +110,16 @@ def _warn_of_undone_values(current: str, version: PackageVersion, maintainer: st
         )
 
 
-def _flavour(build: Build, split: bool) -> dict[str, object]:
+def _suffixes(builds: Sequence[Build]) -> list[str]:
+    """Of each flavour's functions and arrays. Edited lines use them, so they hold no version."""
+    if len(builds) == 1:
+        return [""]
+    exact = [build.flavour or "-cpu" for build in builds]
+    plain = [re.sub(r"^-cuda[\d.]+$", "-cuda", name) for name in exact]
+    return [re.sub(r"\W", "_", name) for name in (plain if len(set(plain)) == len(plain) else exact)]
+
+
+def _flavour(build: Build, suffix: str) -> dict[str, object]:
     toolchain = toolchain_for(build.target, build.document.build_system)
     packages = binary_packages(build)
     # python-pytorch-cuda12.9 stands in for both python-pytorch-cuda and python-pytorch.
@@ -123,7 +128,7 @@ def _flavour(build: Build, split: bool) -> dict[str, object]:
     python = ["python"] if build.document.build_system == "python" else []
     runtime = _relations(toolchain.runtime_packages)
     return shared_context(build, toolchain) | {
-        "id": "_" + re.sub(r"\W", "_", build.flavour.lstrip("-") or "cpu") if split else "",
+        "id": suffix,
         "runtime": runtime,
         "tools": [tool for tool in _relations(toolchain.packages) if tool not in runtime],
         "depends": _valid(["gcc-libs", "glibc", *python, *build.steps.depends], build),

@@ -50,8 +50,9 @@ def upstream_sources(build: Build) -> Sources:
     revision = f"tag={fill(source.tag)}" if source.tag else f"commit={source.commit}"
     entries = [Entry(f"{name}::git+{url}#{revision}")]
     clones: dict[str, str] = {}
-    listed = read_text(inside(build.recipe.directory, source.submodules)) if source.submodules else ""
-    for module, address in parse_gitmodules(listed, source.submodules or "").items():
+    file = source.submodules
+    modules = parse_gitmodules(read_text(inside(build.recipe.directory, file)), file) if file else {}
+    for module, address in modules.items():
         clone = f"{name}-" + re.sub(r"[^\w.+-]+", "-", module)
         while clone in clones.values():
             clone += "_"
@@ -64,11 +65,11 @@ def parse_gitmodules(text: str, file: str) -> dict[str, str]:
     """Each submodule's name and URL."""
     urls: dict[str, str] = {}
     module = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if section := re.fullmatch(r'\[\s*(?i:submodule)\s+"((?:[^"\\]|\\.)+)"\s*\]\s*(?:[#;].*)?', line):
             module = re.sub(r"\\(.)", r"\1", section[1])
             urls.setdefault(module, "")
-        elif line.startswith("["):
+        elif re.match(r"\[(?!\s*(?i:submodule))", line):
             module = None
         elif setting := re.fullmatch(r'(?i:url)\s*=\s*(?:"([^"]*)"|([^\s#;]+))\s*(?:[#;].*)?', line):
             urls |= {module: setting[1] or setting[2]} if module else {}
@@ -76,6 +77,10 @@ def parse_gitmodules(text: str, file: str) -> dict[str, str]:
             raise PkgtoolsError(
                 f"{file}:{number}: cannot read this line", hint="give the project's .gitmodules"
             )
+    if not urls:
+        raise PkgtoolsError(
+            f"{file} lists no submodule", hint="give the project's .gitmodules, or leave it out"
+        )
     for module in (module for module, url in urls.items() if not url):
         raise PkgtoolsError(
             f"{file}: the submodule '{module}' has no url", hint="add it, or remove the section"

@@ -1,6 +1,6 @@
 """The marked block of debian/rules, a PKGBUILD or build.sh, and how hand edits survive around it.
 
-The opening marker holds two digests: of the block, and of the rest of the file as it was written.
+The opening marker holds digests of the block, of the rest of the file, and of a PKGBUILD's names, as written.
 """
 
 import hashlib
@@ -30,6 +30,18 @@ class Merged(NamedTuple):
     text: str
     refusal: str = ""  # why the file may be replaced only by force
     outdated: bool = False  # hand edits kept a change to the generated text out
+
+
+class Moving(NamedTuple):
+    """What stays up to date outside the block, even in an edited file."""
+
+    # Values, such as pkgrel, that each render reads back, so that changing one counts as no edit.
+    fields: Sequence[re.Pattern[str]] = ()
+    # The lines that name packages after their toolchain. They move until one of them is edited.
+    names: re.Pattern[str] = re.compile("(?!)")
+
+
+_NOTHING_MOVES = Moving()
 
 
 def digest(text: str) -> str:
@@ -69,39 +81,56 @@ def split(text: str) -> Parts | None:
     return Parts(text[: opening.start()], parse_stamp(opening[1]), block, text[closing.start() :])
 
 
-def stamped(text: str, fields: Sequence[re.Pattern[str]] = ()) -> str:
+def is_untouched(text: str) -> bool:
+    """Whether the text has a block, and that block is as it was written."""
+    parts = split(text)
+    return parts is not None and digest(parts.block) == parts.stamp.get("block")
+
+
+def stamped(text: str, moving: Moving = _NOTHING_MOVES) -> str:
     """Freshly rendered text with its digests filled in."""
     parts = split(text)
     assert parts is not None
-    stamp = {"format": str(FORMAT), "block": digest(parts.block), "file": _outside(parts, fields)}
-    return parts._replace(stamp=stamp).text()
+    stamp = {"format": str(FORMAT), "block": digest(parts.block), "file": _outside(parts, moving)}
+    return parts._replace(stamp=stamp | _names_stamp(text, moving)).text()
 
 
-def merge(current: str, rendered: str, fields: Sequence[re.Pattern[str]] = ()) -> Merged:
-    """An untouched file is rewritten, and an edited one gets a new block only.
-
-    `fields` match values outside the block, such as pkgrel, that are read back and so count as no edit.
-    """
+def merge(current: str, rendered: str, moving: Moving = _NOTHING_MOVES) -> Merged:
+    """An untouched file is rewritten, and an edited one gets only a new block and what is `moving`."""
     old, new = split(current), split(rendered)
     assert new is not None
     if old is None:
         return Merged(rendered, "pkgtools did not write it")
-    if old.block != new.block and digest(old.block) != old.stamp.get("block"):
+    if old.block != new.block and not is_untouched(current):
         return Merged(rendered, "its marked block was edited by hand")
-    if _outside(old, fields) in (old.stamp.get("file"), new.stamp["file"]):
+    names_untouched = _names_stamp(current, moving).get("names") in (
+        old.stamp.get("names"),
+        new.stamp.get("names"),
+    )
+    if names_untouched and _outside(old, moving) in (old.stamp.get("file"), new.stamp["file"]):
         return Merged(rendered)
-    # The old digest stays, so that the file goes on counting as edited, and as outdated.
-    text = old._replace(stamp=new.stamp | {"file": old.stamp.get("file", "")}, block=new.block).text()
-    for field in fields:
+    names = moving.names.findall(rendered)
+    rename = names_untouched and len(names) == len(moving.names.findall(current))
+    # The old digests stay, so that the file goes on counting as edited, and as outdated.
+    kept = {key: old.stamp.get(key, "") for key in (["file"] if rename else ["file", "names"])}
+    text = old._replace(stamp=new.stamp | kept, block=new.block).text()
+    if rename:
+        text = moving.names.sub(lambda _: names.pop(0), text)
+    for field in moving.fields:
         there, wanted = field.search(text), field.search(rendered)
         if there and wanted:
             text = text[: there.start(1)] + wanted[1] + text[there.end(1) :]
-    return Merged(text, outdated=old.stamp.get("file") != new.stamp["file"])
+    return Merged(text, outdated=new.stamp | kept != new.stamp)
 
 
-def _outside(parts: Parts, fields: Sequence[re.Pattern[str]]) -> str:
-    text = parts.before + parts.after
-    for field in fields:
+def _names_stamp(text: str, moving: Moving) -> dict[str, str]:
+    names = moving.names.findall(text)
+    return {"names": digest("\n".join(names))} if names else {}
+
+
+def _outside(parts: Parts, moving: Moving) -> str:
+    text = moving.names.sub("", parts.before + parts.after)
+    for field in moving.fields:
         if match := field.search(text):
             text = text[: match.start(1)] + text[match.end(1) :]
     return digest(text)

@@ -1,7 +1,7 @@
 """The rest of debian/: changelog, copyright, watch, the autopkgtest, patches and file lists."""
 
 import re
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pkgtools.core.clock import changelog_date, now
 from pkgtools.core.edits import inside
@@ -17,6 +17,8 @@ from pkgtools.render.templating import fill_template
 _COMMON_LICENSES = re.compile(
     r"(?i)(Apache-2\.0|MPL-2\.0|MPL-1\.1|CC0-1\.0|L?GPL-(?:2\.1|[123]))(?![.\d]*[1-9])"
 )
+# The standard texts of licenses that Debian does not keep in common-licenses, by their SPDX names.
+_STANDARD_TEXTS = Path(__file__).with_name("licenses")
 _GITHUB = re.compile(r"https://github\.com/([^/]+/[^/]+?)(?:\.git)?(/.*)?")
 
 
@@ -44,15 +46,23 @@ def _changelog(build: Build, name: str, maintainer: str, native: bool, outputs: 
     version, suite = build.version, build.target.upload_suite
     if not native and not version.revision:
         version = version._replace(revision="0ubuntu1" if build.target.suite.distro == "ubuntu" else "1")
-    if outputs.current("debian/changelog") is None:
+    current = outputs.current("debian/changelog")
+    if current is None:
         facts = {"name": name, "version": version, "suite": suite, "maintainer": maintainer}
         outputs.once(
             "debian/changelog", fill_template("debian/changelog.j2", date=changelog_date(now()), **facts)
         )
         return
+    if PLACEHOLDER in current and maintainer != PLACEHOLDER:
+        outputs.warnings.append(
+            "debian/changelog and debian/copyright are never overwritten, and still name FIXME as their "
+            "author; edit them, or delete them and render again"
+        )
     top = read_changelog(outputs.directory).top
     wrong_suite = suite == "experimental" and top.distribution not in (suite, "UNRELEASED")
-    if (top.source, top.version) != (name, str(version)) or wrong_suite:
+    # A native package's later uploads, such as 1.0ubuntu0.1, are still of the recipe's 1.0.
+    same_version = re.fullmatch(re.escape(str(version)) + r"((ubuntu|build|\+).*)?", top.version)
+    if top.source != name or not same_version or wrong_suite:
         outputs.warnings.append(
             f"debian/changelog is never overwritten, and names {top.source} {top.version} for "
             f"{top.distribution}; add an entry: dch --package {name} -v {version} -D {suite}"
@@ -68,7 +78,8 @@ def _copyright(build: Build, maintainer: str, outputs: Outputs) -> str:
         for name in ([document.license_file] if document.license_file else LICENSE_FILES)
         if (folder / name).is_file()
     )
-    license_file = None if common else next(candidates, None)
+    standard = (path for path in _STANDARD_TEXTS.iterdir() if path.stem == document.license)
+    license_file = None if common else next(candidates, None) or next(standard, None)
     text = fill_template(
         "debian/copyright.j2",
         document=document,

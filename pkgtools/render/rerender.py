@@ -60,16 +60,19 @@ def rerender(
     flags = moved(load_matrix(recipe.matrix_files), record.request, request)
     rendering = plan_render(recipe, flags, directory, pkg_version=pkg_version, checksums=checksums)
     build = rendering.builds[0]
+    version = build.version._replace(revision=str(pkgrel)) if pkgrel else build.version
+    new_version = version if pkg_version or pkgrel else None
     changes = []
     if recipe.path:
         old = read_bytes(recipe.path)
         download = build.source and build.source.url and (checksums or {}).get(build.fill(build.source.url))
-        text = rewritten(decode(old).text, build, request, pkg_version, download or None)
+        text = rewritten(decode(old).text, build, request, new_version, download or None)
         if text != decode(old).text:
             changes.append(FileChange(recipe.path.resolve(), old, decode(old).encode(text)))
             recipe = recipe_from_text(text, recipe.path)
     if changes or pkgrel:
-        version = str(build.version._replace(revision=str(pkgrel))) if pkgrel else pkg_version
-        rendering = plan_render(recipe, flags, directory, pkg_version=version, checksums=checksums)
+        rendering = plan_render(
+            recipe, flags, directory, pkg_version=new_version and str(new_version), checksums=checksums
+        )
     rendering.require_consent()
     return [*rendering.changes, *changes]

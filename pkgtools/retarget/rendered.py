@@ -33,8 +33,7 @@ _BOOKKEEPING = re.compile(r"# (?:>>> pkgtools|pkgtools format=|Rendered from )")
 def plan_rendered(
     directory: Path, family: Family, record: Record, request: Request, matrix: Matrix
 ) -> Retarget:
-    parts = block.split(read_text(inside(directory, MAIN_FILE[family])))
-    untouched = parts is not None and block.digest(parts.block) == parts.stamp.get("block")
+    untouched = block.is_untouched(read_text(inside(directory, MAIN_FILE[family])))
     if not untouched or not is_rendered(directory):
         return _plan_without_recipe(directory, family, record, request, matrix, untouched=untouched)
 
