@@ -1,5 +1,6 @@
 """The one error that users see, and spelling suggestions for it."""
 
+import os
 from collections.abc import Iterable
 
 
@@ -21,8 +22,17 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     import difflib
 
     by_lower = {choice.lower(): choice for choice in choices}
-    matches = difflib.get_close_matches(word.lower()[:200], by_lower, n=1)
-    return by_lower[matches[0]] if matches else None
+    typed = word.lower()[:200]
+    matches = difflib.get_close_matches(typed, by_lower, n=20)
+    if not matches:
+        return None
+
+    def likeness(match: str) -> tuple[float, int]:
+        # Of equally close choices, the one that starts alike is meant: gfx1100 for gfx110O.
+        ratio = difflib.SequenceMatcher(None, match, typed).ratio()
+        return ratio, len(os.path.commonprefix([match, typed]))
+
+    return by_lower[max(matches, key=likeness)]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
