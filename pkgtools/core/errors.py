@@ -32,7 +32,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
         ratio = difflib.SequenceMatcher(None, match, typed).ratio()
         return ratio, len(os.path.commonprefix([match, typed]))
 
-    return by_lower[max(matches, key=likeness)]
+    return by_lower[max(sorted(matches), key=likeness)]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

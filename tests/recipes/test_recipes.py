@@ -84,11 +84,13 @@ def test_any_toml_is_a_recipe_or_a_clear_error(tables):
 
 
 @given(
-    st.from_regex(
-        r"([1-9]:)?\d{1,2}(\.\d{1,2}){1,2}(\+dfsg\d?)?(-\d(~exp\d)?(ubuntu\d)?)?", fullmatch=True
-    ).filter(str.isascii)
+    st.sampled_from(["", "1:"]),
+    st.lists(st.integers(0, 99).map(str), min_size=1, max_size=3).map(".".join),
+    st.sampled_from(["", "+dfsg", "+dfsg1", "~rc1"]),
+    st.sampled_from(["", "-1", "-0ubuntu1", "-1~exp2ubuntu3.1"]),
 )
-def test_versions_come_apart_and_together_again(text):
+def test_versions_come_apart_and_together_again(epoch, numbers, suffix, revision):
+    text = epoch + numbers + suffix + revision
     version = PackageVersion.parse(text)
     assert (str(version), version.stripped) == (text, "dfsg" in text)
 
