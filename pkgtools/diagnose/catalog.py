@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 _DATA = Path(__file__).with_name("data")
 # The opening of a group, or one character, escape, class or closing bracket with its quantifier.
-_TOKEN = re.compile(r"\(\?(?:P<\w+>|<?[=!]|\w*:)|(?:\\.|\[(?:\\.|[^]])+\]|.)(?:[?*+]|\{\d*,?\d*\})?")
+_TOKEN = re.compile(r"\(\?(?:P<\w+>|<?[=!]|>|\w*:)|(?:\\.|\[(?:\\.|[^]])+\]|.)(?:(?:[?*+]|\{\d*,?\d*\})\??)?")
 _ESCAPED = frozenset("*.+?()[]{}|")
 
 
@@ -43,6 +43,7 @@ class Cause(NamedTuple):
     fixes: tuple[str, ...]
     yields_to: tuple[str, ...] = ()
     claims: str = ""
+    fallout: str = ""  # errors that it explains, though they came first and in another step
     only_if_first: bool = False  # after another error of its step, it is not why that step failed
 
 
@@ -78,7 +79,7 @@ def _required(tokens: Iterator[str]) -> tuple[frozenset[str], str]:
         run = ""
         if token[0] == "(":
             inner, closer = _required(tokens)
-            if closer == ")" and (token in ("(", "(?:") or token.startswith("(?P")):
+            if closer == ")" and (token in ("(", "(?:", "(?>") or token.startswith("(?P")):
                 choices.append(inner)
         elif token[0] in "|)":
             literals |= max(choices, key=lambda choice: min(map(len, choice)))
@@ -108,6 +109,7 @@ def load_catalog() -> Catalog:
             tuple(table["fixes"]),
             tuple(table.get("yields_to", ())),
             table.get("claims", ""),
+            table.get("fallout", ""),
             table.get("only_if_first", False),
         )
         for name, table in tables.items()

@@ -1,5 +1,6 @@
 """Choosing the first real failure among the signs of a log."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -97,7 +98,7 @@ class Judge:
             doubtful = self._recent_doubt(seen)
             explains = doubtful and doubtful.cause and _is_fallout(seen, doubtful)
             self._error = doubtful if explains else seen
-        elif self._is_open(seen) and _replaces(seen, self._error):
+        elif (self._is_open(seen) and _replaces(seen, self._error)) or _explains(seen, self._error):
             self._error = seen
         elif self._is_open(seen) and seen.cause is self._error.cause and not self._error.details:
             self._error = replace(self._error, details=seen.details)
@@ -154,6 +155,14 @@ def _is_fallout(error: Failure, doubtful: Failure) -> bool:
     if error.cause:
         return doubtful.cause.id in error.cause.yields_to or (is_unresolved and doubtful.sign is Sign.WARNING)
     return error.sign is Sign.REPORT or is_unresolved
+
+
+def _explains(later: Failure, first: Failure) -> bool:
+    """A kill or a full disk hits several steps at once, and those that say why may not be the first."""
+    if later.cause is None or later.cause is first.cause or not later.cause.fallout:
+        return False
+    is_near = later.line.number - first.line.number <= _STEP_REACH
+    return is_near and bool(re.search(later.cause.fallout, first.line.plain))
 
 
 def _replaces(later: Failure, first: Failure) -> bool:

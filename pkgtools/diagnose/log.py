@@ -33,6 +33,7 @@ _PREFIX = re.compile(
            | \[ (?!(?i:warn|error|fatal)) [A-Za-z][\w.+-]* \]:?   # a subproject, a rank or an editor's task
            | \#\d+(?:\ \d+\.\d+)? | \d+\.\d+         # Docker
            | [A-Za-z][\w.+-]*(?:>|\ +\|)             # Nix, Compose
+           | \ *warning:\ [\w-]+@\d[\w.+-]*:          # Cargo, for a build script
            | \ *[>│] | \| | DEBUG:?
          )(?:\ |$)""",
     re.VERBOSE,
