@@ -1,6 +1,5 @@
 """The one error that users see, and spelling suggestions for it."""
 
-import os
 from collections.abc import Iterable
 
 
@@ -30,7 +29,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     def likeness(match: str) -> tuple[float, int]:
         # Of equally close choices, the one that starts alike is meant: gfx1100 for gfx110O.
         ratio = difflib.SequenceMatcher(None, match, typed).ratio()
-        return ratio, len(os.path.commonprefix([match, typed]))
+        return ratio, sum(match.startswith(typed[: size + 1]) for size in range(len(typed)))
 
     return by_lower[max(sorted(matches), key=likeness)]
 
