@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgtools.core.atomic import write_all
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Finding, Report, Severity
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.recipes.load import find_recipe
 from pkgtools.render.plan import plan_render
 from pkgtools.validate.session import Options, Session

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 from pkgtools.matrix import gpu
 
 # LLVM's generic processors, and the GPUs that each runs on.

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.matrix.gpu import backend_of
 from pkgtools.recipes.build import cpu_baselines
 from pkgtools.recipes.load import Recipe, load_recipe, recipe_file

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pkgtools.aur.chain import Base, Package
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Finding, Report, Severity, Unchecked
-from pkgtools.core.target import Backend, Request
+from pkgtools.core.request import Backend, Request
 from pkgtools.core.values import Span
 from pkgtools.core.versions import series
 from pkgtools.distros.toolchains import version_of

@@ -15,7 +15,7 @@ from pkgtools.core.download import Progress
 from pkgtools.core.edits import FileChange, inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.pacman_version import compare
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import read_bytes
 from pkgtools.distros.arch.pkgbuild import UnknownValueError
 from pkgtools.distros.arch.schema import PKGBUILD

@@ -17,7 +17,7 @@ from pkgtools.aur.srcinfo_file import SRCINFO, Srcinfo, parse
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Finding, Report, Severity, Unchecked
 from pkgtools.core.git import Git
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import decode, read_text
 from pkgtools.core.values import Span
 from pkgtools.distros.arch.pkgbuild import UnknownValueError

@@ -1,12 +1,11 @@
 """Bumping a rendered PKGBUILD through its recipe, so that the next render agrees."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from pkgtools.aur.draft import Draft
 from pkgtools.core.edits import FileChange, inside
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import decode
 from pkgtools.distros.arch.schema import PKGBUILD
 from pkgtools.render import block
@@ -39,7 +38,7 @@ def rerendered(
     if path in retargeted:
         plain = by_path(directory, rerender(directory, request)).get(path)
         if plain is None or plain.new != retargeted[path].new:
-            changes[path] = replace(changes[path], new=_with_block(retargeted[path].new, changes[path].new))
+            changes[path] = changes[path]._replace(new=_with_block(retargeted[path].new, changes[path].new))
     return changes
 
 

@@ -9,7 +9,7 @@ from pkgtools.cli.options import target_options
 from pkgtools.cli.progress import ProgressLine
 from pkgtools.core.atomic import write_all
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import package_folder
 from pkgtools.report.findings import printable
 

@@ -9,7 +9,7 @@ from pkgtools.cli.options import format_option
 from pkgtools.cli.progress import ProgressLine
 from pkgtools.cli.reports import show_report
 from pkgtools.cli.root_options import root_options
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import package_folder
 from pkgtools.validate.at_hand import Validator
 from pkgtools.validate.session import Options

@@ -7,7 +7,7 @@ from pkgtools.cli import output
 from pkgtools.cli.options import Size, format_option, target_options
 from pkgtools.cli.recipe_options import recipe_options
 from pkgtools.core.machine import read_memory, usable_cores
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.matrix.jobs import count_jobs
 from pkgtools.matrix.load import load_matrix
 from pkgtools.recipes.load import find_recipe

@@ -6,7 +6,8 @@ import click
 from pkgtools.cli import output
 from pkgtools.cli.options import format_option, target_options
 from pkgtools.cli.recipe_options import recipe_options
-from pkgtools.core.target import Request, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Target
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.load import load_matrix

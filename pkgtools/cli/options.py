@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.core.request import Request
 from pkgtools.core.sizes import parse_size
-from pkgtools.core.target import Request
 
 Callback = Callable[..., Any]
 

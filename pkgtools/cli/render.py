@@ -8,7 +8,7 @@ from pkgtools.cli import output
 from pkgtools.cli.options import target_options
 from pkgtools.cli.recipe_options import recipe_options
 from pkgtools.core.atomic import write_all
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.recipes.load import find_recipe
 from pkgtools.render.plan import Rendering, plan_all, plan_render
 from pkgtools.report.rendering import choices_text

@@ -7,7 +7,7 @@ import click
 from pkgtools.cli import output
 from pkgtools.cli.options import format_option, target_options
 from pkgtools.core.atomic import write_all
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import package_folder
 from pkgtools.matrix.load import load_matrix
 from pkgtools.report.retarget import edits_text, left_text, retarget_json, summary

@@ -11,7 +11,7 @@ from pkgtools.cli.options import target_options
 from pkgtools.cli.progress import ProgressLine
 from pkgtools.cli.root_options import root_options
 from pkgtools.core.atomic import write_all
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import package_folder
 from pkgtools.report.findings import finding_text, place, plural, printable
 from pkgtools.sru.prepare import Prepared, prepare_sru

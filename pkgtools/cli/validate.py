@@ -11,7 +11,7 @@ from pkgtools.cli.options import format_option, target_options
 from pkgtools.cli.progress import ProgressLine
 from pkgtools.cli.root_options import root_options
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import package_folder
 from pkgtools.report.findings import plural, printable, report_json, report_text, tally
 from pkgtools.validate.session import Options, Outcome, Session

@@ -43,9 +43,13 @@ def open_decompressed(path: Path, name: str = "") -> Iterator[IO[bytes]]:
 
 def _decoder(kind: str, source: IO[bytes]) -> Any:
     if kind == "gzip":
-        import gzip
+        try:
+            # Three times as fast as zlib, which is most of the time that Contents takes to index.
+            from isal.igzip import GzipFile
+        except ImportError:
+            from gzip import GzipFile  # type: ignore[assignment]
 
-        return gzip.GzipFile(fileobj=source)
+        return GzipFile(fileobj=source)  # type: ignore[no-untyped-call]
     if kind == "bzip2":
         import bz2
 

@@ -3,16 +3,15 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.text import Decoded, decode, read_bytes
 from pkgtools.core.values import Span
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     span: Span
     old: str
     new: str
@@ -20,8 +19,7 @@ class Edit:
     reason: str = ""
 
 
-@dataclass(frozen=True)
-class FileChange:
+class FileChange(NamedTuple):
     """A file's content before and after; `old` is None for a new file."""
 
     path: Path

@@ -1,7 +1,6 @@
 """What a reader finds in a package's build files, in terms that both families share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,8 +11,7 @@ from pkgtools.core.values import Span, Value
 Family = Literal["debian", "arch"]
 
 
-@dataclass(frozen=True)
-class BuildContext:
+class BuildContext(NamedTuple):
     """The build that a file is read for. `arch` is in either family's spelling."""
 
     arch: str = "amd64"
@@ -45,8 +43,7 @@ class Certainty(Enum):
     MAYBE = "maybe"  # under a condition that could not be evaluated
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """A variable as the build sees it; `span` is the assignment that gave it this value."""
 
     name: str
@@ -57,8 +54,7 @@ class Variable:
     scope: str = ""  # the make target or bash function; empty at the top level
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """One simple shell command that the build would run, after expansion and quote removal."""
 
     words: tuple[Value, ...]
@@ -78,8 +74,7 @@ class Role(Enum):
     PROBED = "probed"
 
 
-@dataclass(frozen=True)
-class PathUse:
+class PathUse(NamedTuple):
     """An absolute path, or a command that is looked up in PATH, and what the build does with it."""
 
     value: Value
@@ -91,8 +86,7 @@ class PathUse:
     certainty: Certainty = Certainty.ALWAYS
 
 
-@dataclass(frozen=True)
-class Packaging:
+class Packaging(NamedTuple):
     """One source package as read for one BuildContext. Inactive branches leave no trace."""
 
     family: Family
@@ -105,4 +99,4 @@ class Packaging:
     path_uses: tuple[PathUse, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     stops: tuple[Unchecked, ...] = ()  # where the build's own files surely stop it, as $(error) does
-    files: Mapping[str, str] = field(default_factory=dict)  # the text behind every Span
+    files: Mapping[str, str] = {}  # the text behind every Span

@@ -3,8 +3,8 @@
 import codecs
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pkgtools.core.errors import PkgtoolsError
 
@@ -17,8 +17,7 @@ _BOMS = (
 )
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(NamedTuple):
     """A file's text with plain newlines, and what it takes to save it the way it was."""
 
     text: str

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from string import Formatter
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.versions import bounds, describe, newest_first, series, within
 from pkgtools.diagnose.catalog import Cause
 from pkgtools.diagnose.judge import Failure

@@ -6,7 +6,8 @@ from typing import Any
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Relation
-from pkgtools.core.target import Backend, Choice, Request, Subject, Target
+from pkgtools.core.request import Backend, Request
+from pkgtools.core.target import Choice, Subject, Target
 from pkgtools.core.versions import numbers
 from pkgtools.matrix.facts import TITLES, Matrix, Software, Stack, SuiteFacts
 from pkgtools.matrix.suites import suite_title

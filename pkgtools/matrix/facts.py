@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 from pkgtools.core.versions import series, within
 
 FORMAT = 1

@@ -6,7 +6,7 @@ The canonical ones are `gfx1100`, `gfx90a:xnack+`, `sm_86`, `sm_90a`, `compute_1
 import re
 from collections.abc import Iterable
 
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 
 _GFX = re.compile(
     r"(?:gfx[-_]?)?(\d{1,2}(?:-\d)?-generic|\d{1,4}[0-9a-f])((?::(?:xnack|sramecc)[+-])*)", re.A

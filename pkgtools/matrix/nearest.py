@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request, Subject, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Subject, Target
 from pkgtools.matrix.attempt import Conflict, Remedy, doubts
 
 Resolver = Callable[[Request, Subject], Target]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pkgtools.core.target import Backend, Request
+from pkgtools.core.request import Backend, Request
 from pkgtools.core.versions import nearest_first, within
 from pkgtools.matrix import queries
 from pkgtools.matrix.attempt import DOUBT, Conflict, Remedy, changing

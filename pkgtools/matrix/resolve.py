@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pkgtools.core.request import Backend, Request
 from pkgtools.core.sizes import format_size, parse_size
-from pkgtools.core.target import Backend, JobPolicy, Request, Subject, Suite, Target, Xpu
+from pkgtools.core.target import JobPolicy, Subject, Suite, Target, Xpu
 from pkgtools.core.versions import series
 from pkgtools.matrix.attempt import ASKED, Attempt, Conflict, doubts
 from pkgtools.matrix.cuda import check_upstream, choose_cuda

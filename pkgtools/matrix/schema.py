@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from msgspec import inspect
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
+from pkgtools.core.request import Backend
 from pkgtools.core.sizes import parse_size
-from pkgtools.core.target import Backend
 from pkgtools.core.text import read_text
 from pkgtools.core.versions import bounds, numbers, series
 from pkgtools.matrix import gpu, queries

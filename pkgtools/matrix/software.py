@@ -1,7 +1,8 @@
 """What the program being built asks of a target, and which of its releases to build."""
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
-from pkgtools.core.target import Backend, Subject, Target
+from pkgtools.core.request import Backend
+from pkgtools.core.target import Subject, Target
 from pkgtools.core.versions import describe, major, nearest_first, newest_first, numbers, series, within
 from pkgtools.matrix import gpu, queries
 from pkgtools.matrix.attempt import Attempt, Remedy, changing

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pkgtools.core.errors import PkgtoolsError, closest, suggestion
-from pkgtools.core.target import Backend, Request, Target
+from pkgtools.core.request import Backend, Request
+from pkgtools.core.target import Target
 from pkgtools.core.versions import major, nearest_first, numbers, series, within
 from pkgtools.matrix import gpu, queries
 from pkgtools.matrix.facts import TITLES, Matrix

@@ -3,7 +3,7 @@
 import re
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.versions import numbers
 from pkgtools.matrix.facts import Matrix, SuiteFacts
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pkgtools.core.target import Backend, Request, Target
+from pkgtools.core.request import Backend, Request
+from pkgtools.core.target import Target
 from pkgtools.core.versions import numbers, within
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.facts import Matrix, SuiteFacts

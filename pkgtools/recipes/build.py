@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
-from pkgtools.core.target import Backend, Target
+from pkgtools.core.request import Backend
+from pkgtools.core.target import Target
 from pkgtools.matrix.facts import Matrix
 from pkgtools.recipes import layers, values
 from pkgtools.recipes.choose import Asked

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from pkgtools.core.errors import PkgtoolsError, suggestion
-from pkgtools.core.target import Request, Subject, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Subject, Target
 from pkgtools.matrix.attempt import Conflict
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.queries import find_software

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 from pkgtools.core.versions import numbers
 from pkgtools.recipes.load import Recipe
 from pkgtools.recipes.model import DistroTable, Document, Steps, When

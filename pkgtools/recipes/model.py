@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 
 FORMAT = 1
 FILE_NAME = "pkgtools.toml"

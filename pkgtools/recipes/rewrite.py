@@ -3,8 +3,8 @@
 from collections.abc import MutableMapping
 from typing import Any
 
+from pkgtools.core.request import Request
 from pkgtools.core.sizes import MIB
-from pkgtools.core.target import Request
 from pkgtools.matrix.gpu import backend_of
 from pkgtools.recipes.build import Build
 from pkgtools.recipes.layers import TABLES

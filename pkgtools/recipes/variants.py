@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Target
 from pkgtools.core.versions import series
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.suites import find_suite

@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from pkgtools.core.errors import PkgtoolsError
+from pkgtools.core.request import Backend, Request
 from pkgtools.core.sizes import parse_size
-from pkgtools.core.target import Backend, Request
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.gpu import backend_of
 from pkgtools.matrix.suites import DEFAULT_DISTRO, find_distro, find_suite

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pkgtools.core.edits import FileChange
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.load import load_matrix
 from pkgtools.recipes import wishes

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pkgtools.core.edits import inside
+from pkgtools.core.request import Request
 from pkgtools.core.sizes import MIB, parse_size
-from pkgtools.core.target import Request
 from pkgtools.core.text import read_text
 from pkgtools.matrix.facts import Matrix
 from pkgtools.recipes.wishes import BACKEND_KEYS, GPU_BACKENDS, combine, for_backend, given, named_backends

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pkgtools.core.edits import FileChange
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import decode, read_bytes
 from pkgtools.matrix.load import load_matrix
 from pkgtools.recipes.load import Recipe, load_recipe, recipe_file, recipe_from_text

@@ -2,7 +2,8 @@
 
 import re
 
-from pkgtools.core.target import Cuda, Request, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Cuda, Target
 from pkgtools.core.versions import major, newest_first, numbers, series, within
 from pkgtools.matrix import gpu, queries
 from pkgtools.matrix.facts import Matrix

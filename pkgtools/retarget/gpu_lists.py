@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 from pkgtools.matrix import gpu
 from pkgtools.retarget.documents import Document
 from pkgtools.retarget.editor import Editor

@@ -8,7 +8,8 @@ from pkgtools.core.edits import FileChange, apply_edits, inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Unchecked
 from pkgtools.core.packaging import Family
-from pkgtools.core.target import Request, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Target
 from pkgtools.core.text import decode, read_bytes
 from pkgtools.core.values import Span
 from pkgtools.core.versions import nearest_first
@@ -91,7 +92,7 @@ def edited_files(
     for name, edits in editor.edits.items():
         path, file = documents.directory / name, documents.by_name[name].file
         earlier = changes.get(path) or FileChange(path, file.encode_raw(file.raw), b"")
-        changes[path] = replace(earlier, new=apply_edits(file, edits))
+        changes[path] = earlier._replace(new=apply_edits(file, edits))
     pkgbuild = documents.get("PKGBUILD")
     if pkgbuild and pkgbuild.name in editor.edits and (documents.directory / SRCINFO).exists():
         from pkgtools.distros.arch.srcinfo import srcinfo_text

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Family
-from pkgtools.core.target import Backend, Request, Subject
+from pkgtools.core.request import Backend, Request
+from pkgtools.core.target import Subject
 from pkgtools.core.versions import numbers, series
 from pkgtools.distros.debian.changelog import CHANGELOG, read_changelog
 from pkgtools.matrix import queries

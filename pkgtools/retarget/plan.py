@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import MAIN_FILE, family_of
 from pkgtools.matrix.facts import Matrix
 from pkgtools.matrix.load import load_matrix

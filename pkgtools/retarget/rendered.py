@@ -9,7 +9,8 @@ from pathlib import Path
 from pkgtools.core.edits import FileChange, inside
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import Family
-from pkgtools.core.target import Request, Target
+from pkgtools.core.request import Request
+from pkgtools.core.target import Target
 from pkgtools.core.text import decode, read_text
 from pkgtools.distros.detect import MAIN_FILE
 from pkgtools.matrix.attempt import Conflict
@@ -139,7 +140,7 @@ def _restamped(change: FileChange, old: Record, new: Record) -> FileChange:
         return change
     text = parts.block.replace(str(old), str(new))
     stamped = parts._replace(block=text, stamp=parts.stamp | {"block": block.digest(text)})
-    return replace(change, new=file.encode(stamped.text()))
+    return change._replace(new=file.encode(stamped.text()))
 
 
 def _moves(old: Target | None, new: Target) -> list[Move]:

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from pkgtools.core.atomic import write_all
@@ -39,9 +38,9 @@ class Draft:
             path = inside(self.tree, str(change.path.absolute()))
             copy = inside(self.folder, str(path.relative_to(self.tree)))
             write_all([FileChange(copy, None, change.new, change.mode)])
-            self._changes[path] = replace(self._changes.get(path, change), path=path, new=change.new)
+            self._changes[path] = self._changes.get(path, change)._replace(path=path, new=change.new)
 
     def edit(self, edits: Iterable[Edit]) -> None:
         """Make edits that were worked out for the copy."""
         changes = changes_for(self.folder, edits)
-        self.apply(replace(c, path=self.tree / c.path.relative_to(self.folder)) for c in changes)
+        self.apply(c._replace(path=self.tree / c.path.relative_to(self.folder)) for c in changes)

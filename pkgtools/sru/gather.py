@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pkgtools.core.edits import FileChange
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import decode
 from pkgtools.distros.debian.changelog import CHANGELOG, Entry
 from pkgtools.distros.debian.control import read_control

@@ -13,7 +13,7 @@ from pkgtools.core.dpkg_version import compare
 from pkgtools.core.edits import Edit, FileChange
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.identity import find_maintainer
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.debian.changelog import CHANGELOG, Entry, read_changelog
 from pkgtools.distros.debian.control import read_control
 from pkgtools.matrix.facts import Matrix

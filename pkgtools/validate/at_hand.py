@@ -1,13 +1,12 @@
 """Validating as a step of a workflow, which goes on without a root and asks no server unbidden."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pkgtools.core.download import Progress
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Report
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import read_packaging
 from pkgtools.validate.build import Build
 from pkgtools.validate.facts import facts_for
@@ -27,7 +26,7 @@ class Validator:
         self.options = options
         self._is_named = bool(options.root or options.mirror or options.overlays)
         self._session = Session(
-            request, options if self._is_named else replace(options, offline=True), progress
+            request, options if self._is_named else options._replace(offline=True), progress
         )
 
     @property

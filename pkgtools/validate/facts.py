@@ -4,16 +4,20 @@ import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import BuildContext, Family
-from pkgtools.core.target import Request, Target
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import MAIN_FILE, family_of, upload_suite
 from pkgtools.matrix import queries
 from pkgtools.matrix.facts import Matrix, SuiteFacts
 from pkgtools.matrix.load import load_matrix
 from pkgtools.matrix.suites import candidate_suites, find_distro, find_suite, match_suite
 from pkgtools.validate.rendered import own_recipe, recipe_mirror, recorded_request
+
+if TYPE_CHECKING:
+    from pkgtools.core.target import Target
 
 _TOOLCHAIN_FLAGS = ("rocm", "cuda", "cudnn", "nccl", "xpu", "llvm", "gcc", "gpu_targets", "vendor_packages")
 
@@ -25,7 +29,7 @@ class Facts:
     request: Request  # the user's flags, in canonical spelling
     suite_name: str  # as it was named, which may be with a pocket, or unknown to the matrix
     suite: SuiteFacts | None
-    target: Target | None = None  # from the flags, else from the rendered file's own record
+    target: "Target | None" = None  # from the flags, else from the rendered file's own record
     mirror: str | None = None  # the recipe's
     warnings: tuple[str, ...] = ()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pkgtools.core.edits import Edit, FileChange, changes_for, inside
 from pkgtools.core.findings import Finding, Report
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import decode, read_bytes, read_text
 from pkgtools.distros.detect import MAIN_FILE
 from pkgtools.distros.toolchains import version_marks

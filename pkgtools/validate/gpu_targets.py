@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pkgtools.core.findings import Finding, Unchecked
 from pkgtools.core.packaging import Certainty
-from pkgtools.core.target import Backend
+from pkgtools.core.request import Backend
 from pkgtools.core.values import Span
 from pkgtools.core.versions import describe
 from pkgtools.distros.invocations import split_words

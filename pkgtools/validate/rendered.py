@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pkgtools.core.edits import inside
 from pkgtools.core.packaging import Family
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.core.text import read_text
 from pkgtools.distros.detect import MAIN_FILE
 

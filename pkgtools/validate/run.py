@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Finding, Report, Severity, Unchecked
 from pkgtools.core.packaging import BuildContext
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import MAIN_FILE, read_packaging
 from pkgtools.roots.build_root import BuildRoot
 from pkgtools.validate.build import Build

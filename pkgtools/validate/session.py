@@ -1,6 +1,5 @@
 """Validating any number of folders, with each chroot and archive opened once."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,15 +7,14 @@ from pkgtools.core.download import Progress
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.findings import Report
 from pkgtools.core.packaging import Family
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.distros.detect import read_dependencies
 from pkgtools.roots.open import Roots, Stack, open_roots
 from pkgtools.validate.facts import Facts, facts_for, family_for, names_a_toolchain
 from pkgtools.validate.run import check
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """Where the build's file system comes from."""
 
     root: str | None = None

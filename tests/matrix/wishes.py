@@ -1,4 +1,5 @@
-from pkgtools.core.target import Request, Subject
+from pkgtools.core.request import Request
+from pkgtools.core.target import Subject
 from pkgtools.matrix.load import load_matrix
 from pkgtools.matrix.resolve import resolve
 

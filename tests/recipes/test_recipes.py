@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pkgtools.core.errors import PkgtoolsError
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.matrix.load import load_matrix
 from pkgtools.recipes.choose import Asked
 from pkgtools.recipes.load import load_recipe, recipe_from_text

@@ -1,7 +1,7 @@
 import pytest
 
 from pkgtools.core.atomic import write_all
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.render.rerender import is_rendered, recorded_request, rerender
 from tests.render.projects import build_depends, control, recipe, snapshot
 from tests.support import write_tree

@@ -3,7 +3,7 @@
 import pytest
 
 from pkgtools.core.atomic import write_all
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.render.rerender import rerender
 from tests.render.projects import control, recipe
 from tests.support import call, needs, write_tree

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pkgtools.core.target import Request
+from pkgtools.core.request import Request
 from pkgtools.validate.facts import facts_for
 from tests.support import REPOSITORY, write_tree
 from tests.validate.trees import debian, pkgbuild, plain_root

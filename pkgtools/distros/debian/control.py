@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -109,8 +108,7 @@ class Field(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(NamedTuple):
     fields: tuple[Field, ...]
 
     @property
@@ -130,8 +128,7 @@ class Paragraph:
         return tuple(clause for field in fields if field for clause in field.clauses())
 
 
-@dataclass(frozen=True)
-class Control:
+class Control(NamedTuple):
     file: str
     text: str
     paragraphs: tuple[Paragraph, ...]

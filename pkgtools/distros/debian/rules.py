@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pkgtools.core.findings import Unchecked
@@ -116,7 +115,7 @@ class Rules:
         certain = not self.make.expander.doubts
         # A $(shell) that fails does not stop make.
         self.commands += [
-            replace(c, tolerant=True, certainty=c.certainty if certain else Certainty.MAYBE)
+            c._replace(tolerant=True, certainty=c.certainty if certain else Certainty.MAYBE)
             for c in script.commands
         ]
         return Value(
@@ -177,7 +176,7 @@ class Rules:
             )
             self.variables += script.variables
             self.unchecked += script.unchecked
-            yield from (replace(c, tolerant=True) if line.tolerant else c for c in script.commands)
+            yield from (c._replace(tolerant=True) if line.tolerant else c for c in script.commands)
 
     def _exports(self, recipe: Recipe) -> dict[str, Value]:
         """A recipe's environment. What its target exports is noted among the variables."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from pkgtools.core.packaging import Certainty, Command, PathUse, Role, Variable
@@ -26,7 +25,7 @@ def path_uses(variables: Sequence[Variable], commands: Sequence[Command]) -> tup
                 continue
             # The build stops on this probe's answer, so what it asked for was needed.
             is_guard = use.role is Role.PROBED and following and _surely_fails(following)
-            uses.append(replace(use, role=Role.READ, tolerant=False) if is_guard else use)
+            uses.append(use._replace(role=Role.READ, tolerant=False) if is_guard else use)
     return tuple(dict.fromkeys(map(_unless_volatile, uses)))
 
 
@@ -42,4 +41,4 @@ def _surely_fails(command: Command) -> bool:
 
 def _unless_volatile(use: PathUse) -> PathUse:
     is_volatile = _VOLATILE.match(use.value.masked)
-    return replace(use, role=Role.WRITTEN) if is_volatile and use.role is Role.READ else use
+    return use._replace(role=Role.WRITTEN) if is_volatile and use.role is Role.READ else use

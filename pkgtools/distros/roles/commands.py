@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from pkgtools.core.packaging import Command, PathUse, Role
@@ -64,7 +63,7 @@ def command_uses(command: Command) -> Iterator[PathUse]:
             uses += _argument_uses(invocation, origin._replace(name=invocation.program))
     for found in uses:
         asked = command.condition and found.role is Role.READ
-        yield replace(found, role=Role.PROBED) if asked else found
+        yield found._replace(role=Role.PROBED) if asked else found
 
 
 def _may_name_an_input(word: Value) -> bool:
