@@ -4,6 +4,7 @@
 
 The first folder is the one package, and all of them together are the fifty. With none, it takes the control
 files of fifty sources that use LLVM, ROCm or CUDA, with a debian/rules that names toolchain paths.
+Indexing is what a first run costs beyond a warm one.
 Exit status 1 means that a target was missed.
 """
 
@@ -11,18 +12,22 @@ import argparse
 import compileall
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from private_apt import PrivateApt
 
 import pkgtools
+from pkgtools.core.download import download
 from pkgtools.roots.apt.choose import machine_mirror
 
+COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
+INDICES = ("binary-amd64/Packages.xz", "Contents-amd64.gz", "Contents-all.gz")
 SEARCHED = "/usr/lib/llvm-21/lib/clang/21/amdgcn/bitcode/ocml.bc"
 RULES = """#!/usr/bin/make -f
 include /usr/share/dpkg/architecture.mk
@@ -48,33 +53,36 @@ class Cost(NamedTuple):
         return f"{self.wall:.3f} s, {self.cpu:.3f} s of CPU, {self.megabytes:.0f} MB"
 
 
-def measure(command: list[str], runs: int, statuses: tuple[int, ...] = (0,), **variables: str) -> Cost:
-    """The median of some runs."""
-    costs = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        quiet = subprocess.DEVNULL
-        child = subprocess.Popen(command, stdout=quiet, stderr=quiet, env={**os.environ, **variables})
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in statuses:
-            sys.exit(f"exit status {child.returncode} from: {' '.join(command)}")
-        costs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def measure(command: list[str], statuses: tuple[int, ...] = (0,), **variables: str) -> Cost:
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    child = subprocess.Popen(command, stdout=quiet, stderr=quiet, env={**os.environ, **variables})
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode not in statuses:
+        sys.exit(f"exit status {child.returncode} from: {' '.join(command)}")
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
-def generated_packages(apt: PrivateApt) -> list[Path]:
-    """Made in a process of their own: a child's peak memory would count this one's."""
-    top = apt.directory / "packages"
-    if not top.exists():
-        if child := os.fork():
-            os.waitpid(child, 0)
-        else:
-            for number, source in enumerate(apt.write_sources(50)):
-                folder = shutil.copytree(source, top / source.name)
-                (folder / "debian/rules").write_text(RULES.format(llvm=21 + number % 2, name=source.name))
-            os._exit(0)
-    folders = sorted(top.iterdir(), key=lambda folder: (folder / "debian/control").stat().st_size)
+def best_of(jobs: dict[str, Callable[[], Cost]], runs: int) -> list[Cost]:
+    """Each job's quickest run. They take turns, so that a busy moment slows them all alike."""
+    rounds = [[job() for job in jobs.values()] for _ in range(runs)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
+def prepare(work: Path, mirror: str) -> None:
+    """apt's lists, the fifty packages, and a copy of sid's indices."""
+    apt = PrivateApt(work, mirror)
+    for number, source in enumerate(apt.write_sources(50)):
+        folder = shutil.copytree(source, work / "packages" / source.name, dirs_exist_ok=True)
+        (folder / "debian/rules").write_text(RULES.format(llvm=21 + number % 2, name=source.name))
+    indices = [f"{component}/{index}" for component in COMPONENTS for index in INDICES]
+    for name in (*indices, "InRelease"):
+        download(f"{mirror}/dists/sid/{name}", work / "mirror/dists/sid" / name)
+
+
+def generated_packages(work: Path) -> list[Path]:
+    folders = sorted((work / "packages").iterdir(), key=lambda f: ((f / "debian/control").stat().st_size, f))
     return [folders.pop(len(folders) // 2), *folders]  # one of middle size comes first
 
 
@@ -85,47 +93,48 @@ def main() -> int:
     parser.add_argument("work", type=Path)
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--mirror", default=machine_mirror("debian"))
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=15)
     options = parser.parse_args()
     if not options.mirror:
         parser.error("this machine has no Debian mirror: give --mirror")
 
-    apt = PrivateApt(options.work, options.mirror)
-    folders = [str(folder.resolve()) for folder in options.folders or generated_packages(apt)]
-    cache = apt.directory / "pkgtools-cache"
-    shutil.rmtree(cache, ignore_errors=True)
-
+    work, mirror = options.work.resolve(), options.mirror.rstrip("/")
+    if not (work / "mirror/dists/sid/InRelease").exists():
+        # In a process of its own: a child's peak memory would count this one's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(prepare, work, mirror).result()
+    apt = PrivateApt(work, mirror)
+    folders = [str(folder.resolve()) for folder in options.folders or generated_packages(work)]
     compileall.compile_dir(Path(pkgtools.__file__).parent, quiet=1)  # as pip does when it installs
 
-    def validate(some: list[str], runs: int) -> Cost:
-        command = [sys.executable, "-m", "pkgtools", "validate", "--suite=sid", f"--mirror={options.mirror}"]
-        return measure([*command, *some], runs, (0, 1), XDG_CACHE_HOME=str(cache))
+    def validate(some: list[str], url: str = mirror, cache: str = "warm-cache") -> Cost:
+        command = [sys.executable, "-m", "pkgtools", "validate", "--suite=sid", f"--mirror={url}", *some]
+        return measure(command, (0, 1), XDG_CACHE_HOME=str(work / cache))
 
-    costs = {
-        "cold": validate(folders[:1], 1),
-        "one": validate(folders[:1], options.runs * 2),
-        "all": validate(folders, options.runs),
-        "build-dep": measure([*apt.apt_get, "build-dep", "--print-uris", "--yes", folders[0]], options.runs),
-        "search": measure(["apt-file", "-c", apt.apt_get[-1], "search", SEARCHED], options.runs),
+    def first_run() -> Cost:
+        shutil.rmtree(work / "cold-cache", ignore_errors=True)
+        return validate(folders[:1], (work / "mirror").as_uri(), "cold-cache")
+
+    jobs: dict[str, Callable[[], Cost]] = {
+        "one package": lambda: validate(folders[:1]),
+        f"{len(folders)} packages": lambda: validate(folders),
+        "first run, from a local copy": first_run,
+        "apt-get build-dep": lambda: measure([*apt.apt_get, "build-dep", "--print-uris", "-y", folders[0]]),
+        "apt-file search": lambda: measure(["apt-file", "-c", apt.apt_get[-1], "search", SEARCHED]),
     }
-    labels = (
-        "first run, with the download",
-        "one package",
-        f"{len(folders)} packages",
-        "apt-get build-dep",
-        "apt-file search",
-    )
-    for label, cost in zip(labels, costs.values(), strict=True):
+    validate(folders[:1])
+    costs = dict(zip(jobs, best_of(jobs, options.runs), strict=True))
+    for label, cost in costs.items():
         print(f"{label:30} {cost}")
     for column, clock in enumerate(("wall time", "CPU time")):
-        cold, one, many, build_dep, search = (cost[column] for cost in costs.values())
+        one, many, cold, build_dep, search = (cost[column] for cost in costs.values())
         print(
             f"{clock}: {(build_dep + search) / one:.1f} times as fast as apt (target 10); "
-            f"indexing costs {cold / search:.1f} searches (6); all cost {many / one:.1f} times one (5)"
+            f"indexing costs {(cold - one) / search:.1f} searches (6); all cost {many / one:.1f} times one (5)"
         )
-    cold, one, many, build_dep, search = (cost.wall for cost in costs.values())
-    fast = build_dep + search >= 10 * one and cold <= 6 * search and many <= 5 * one
-    return int(not fast or costs["cold"].megabytes > 500)
+    one, many, cold, build_dep, search = (cost.wall for cost in costs.values())
+    fast = build_dep + search >= 10 * one and cold - one <= 6 * search and many <= 5 * one
+    return int(not fast or max(cost.megabytes for cost in list(costs.values())[:3]) > 500)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The `pkgtools` command. Each subcommand is imported only when it is asked for."""
 
-import gc
 import sys
 
 import click
@@ -65,13 +64,3 @@ def cli() -> None:
 
     Exit status: 0 fine; 1 errors found, or drift; 2 could not run.
     """
-
-
-def main() -> None:
-    # The readers make many small objects and few cycles; the default would collect all the time.
-    gc.set_threshold(100_000)
-    try:
-        cli(prog_name="pkgtools")
-    finally:
-        # Spares the interpreter a last collection, which is a tenth of a quick command.
-        gc.freeze()

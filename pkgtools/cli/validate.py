@@ -44,7 +44,7 @@ def command(
     """
     folders = {os.path.realpath(folder): folder for folder in map(package_folder, paths or (Path(),))}
     session = Session(request, options, ProgressLine())
-    outcomes = [session.outcome(folder) for folder in folders.values()]
+    outcomes = _outcomes(session, list(folders.values()))
     if fix:
         outcomes = [_fixed(session, outcome) for outcome in outcomes]
     for warning in session.warnings:
@@ -57,6 +57,14 @@ def command(
     _show(session, outcomes, output_format, strict)
     if problems or any(outcome.report.failed(strict=strict) for outcome in outcomes):
         raise click.exceptions.Exit(2 if problems else 1)
+
+
+def _outcomes(session: Session, folders: Sequence[Path]) -> list[Outcome]:
+    if len(folders) == 1:
+        return [session.outcome(folders[0])]
+    from pkgtools.validate.parallel import outcomes_of
+
+    return outcomes_of(session, folders)
 
 
 def _fixed(session: Session, outcome: Outcome) -> Outcome:

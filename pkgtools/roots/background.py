@@ -1,4 +1,4 @@
-"""Using a second core for work whose only result is a file in the cache."""
+"""Using a second core for work whose only result is a file."""
 
 import contextlib
 import os

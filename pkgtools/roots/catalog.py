@@ -1,21 +1,27 @@
-"""The packages of one repository, by name: one row answers what has a name and what provides it."""
+"""The packages of one repository, by name: one row answers what has a name and what provides it.
 
+A row is a hash bucket of some thirty names, since a row for each name takes three times as long to write.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from zlib import crc32
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.roots import store
-from pkgtools.roots.records import ESSENTIAL, Fields, provisions_of
+from pkgtools.roots.records import ESSENTIAL, Fields, clauses
 
+_BUCKETS = 8192
+# In a bucket, a form feed starts each entry. A package is its fields, a line each; a provision is two lines.
 _SCHEMA = """
-CREATE TABLE names (name TEXT PRIMARY KEY, versions TEXT, providers TEXT) WITHOUT ROWID;
+CREATE TABLE buckets (id INTEGER PRIMARY KEY, entries TEXT);
 CREATE TABLE essential (name TEXT PRIMARY KEY);
 """
 
 
 def write_catalog(path: Path, packages: Iterable[Fields]) -> None:
-    versions: dict[str, list[str]] = {}
-    providers: dict[str, list[str]] = {}
+    buckets: dict[int, list[str]] = defaultdict(lambda: [""])
     essential = set()
     for fields in packages:
         text = "\n".join(fields)
@@ -23,18 +29,20 @@ def write_catalog(path: Path, packages: Iterable[Fields]) -> None:
             raise PkgtoolsError(
                 f"the index entry of {fields.name!r} is damaged", hint="index the repository again"
             )
-        versions.setdefault(fields.name, []).append(text)
-        for name in provisions_of(fields):
-            providers.setdefault(name, []).append(fields.name)
+        buckets[_bucket(fields.name)].append(text)
+        for clause in clauses(fields.provides):
+            name = clause.partition("(")[0].strip()
+            buckets[_bucket(name)].append(f"{name}\n{fields.name}")
         if fields.priority == ESSENTIAL:
             essential.add((fields.name,))
-    rows = (
-        (name, "\f".join(versions.get(name, ())), " ".join(providers.get(name, ())))
-        for name in sorted(versions.keys() | providers.keys())
-    )
+    rows = ((number, "\f".join(buckets[number])) for number in sorted(buckets))
     with store.new_database(path, _SCHEMA) as database:
-        database.executemany("INSERT INTO names VALUES (?, ?, ?)", rows)
+        database.executemany("INSERT INTO buckets VALUES (?, ?)", rows)
         database.executemany("INSERT INTO essential VALUES (?)", essential)
+
+
+def _bucket(name: str) -> int:
+    return crc32(name.encode("utf-8", "replace")) % _BUCKETS
 
 
 class Catalog:
@@ -44,13 +52,16 @@ class Catalog:
 
     def entry(self, name: str) -> tuple[list[Fields], list[str]]:
         """The versions of a package, and the names of those that provide it."""
-        for versions, providers in self._database.rows(
-            "SELECT versions, providers FROM names WHERE name = ?", name
-        ):
+        versions: list[Fields] = []
+        providers: list[str] = []
+        for (entries,) in self._database.rows("SELECT entries FROM buckets WHERE id = ?", _bucket(name)):
             try:
-                return [
-                    Fields._make(text.split("\n")) for text in versions.split("\f") if text
-                ], providers.split()
+                for rest in entries.split(f"\f{name}\n")[1:]:
+                    lines = rest.partition("\f")[0].split("\n")
+                    if len(lines) == 1:
+                        providers += lines
+                    else:
+                        versions.append(Fields._make((name, *lines)))
             except (TypeError, AttributeError) as error:
                 raise self._database.damaged() from error
-        return [], []
+        return versions, providers

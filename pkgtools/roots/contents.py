@@ -22,6 +22,7 @@ _SAMPLE_EVERY = 32
 # A block's owners are stored beside it, except here: most lines are in these, and few builds read them.
 _SELDOM_ASKED = b"usr/share/"
 _SCHEMA = """
+PRAGMA page_size = 16384;
 CREATE TABLE runs (id INTEGER PRIMARY KEY, first BLOB, last BLOB);
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, run INTEGER, last BLOB, owners BLOB);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, data BLOB);
@@ -29,9 +30,9 @@ CREATE INDEX by_last_line ON blocks (run, last);
 """
 
 
-def read_batches(stream: IO[bytes], name: str) -> Iterator[bytes]:
-    """A Contents file, in pieces of whole lines."""
-    while text := stream.read(_BATCH_BYTES):
+def read_batches(stream: IO[bytes], name: str, *, presorted: bool = False) -> Iterator[bytes]:
+    """A Contents file, in pieces of whole lines. Small ones are quicker, but unsorted they make more runs."""
+    while text := stream.read(_BATCH_BYTES // 8 if presorted else _BATCH_BYTES):
         text += stream.readline(_BATCH_BYTES)
         if b"\0" in text or (b" " not in text and b"\t" not in text and text.strip()):
             raise PkgtoolsError(f"{name} is not a Contents file", hint="try another mirror")
@@ -55,7 +56,7 @@ def write_contents(path: Path, batches: Iterable[bytes], *, presorted: bool = Fa
                 if not runs or first < runs[-1][1]:
                     runs.append([first, last])
                 runs[-1][1] = last
-                owners = None if first.startswith(_SELDOM_ASKED) else _owners(block.split(b"\n"))
+                owners = None if first.startswith(_SELDOM_ASKED) else _block_owners(block)
                 database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (len(runs), last, owners))
                 database.execute("INSERT INTO texts VALUES (NULL, ?)", (compress(block),))
         database.executemany("INSERT INTO runs VALUES (NULL, ?, ?)", runs)
@@ -85,6 +86,14 @@ def _upper_bound(line: bytes) -> bytes:
 
 def _owners(lines: list[bytes]) -> bytes:
     return b",".join({line.rpartition(b" ")[2] for line in lines})
+
+
+def _block_owners(block: bytes) -> bytes:
+    """Many blocks lie within one package, which is quicker to count than to split."""
+    ending = block[block.rfind(b" ") :] + b"\n"
+    if block.endswith(ending, 0, block.find(b"\n") + 1) and block.count(ending) == block.count(b"\n"):
+        return ending[1:-1]
+    return _owners(block.split(b"\n"))
 
 
 class _Run:

@@ -76,6 +76,7 @@ class PredictedRoot(BuildRoot):
         self._chroot = predictor.chroot
         self._closure = closure
         self._selected = closure.selected
+        self._installed_like = functools.cache(functools.partial(unlisted.matching, closure.selected))
         self._nodes: dict[str, Node | None] = {}
         # The packages whose file lists are in no index: some can be read, and the rest are too large.
         self._trees: list[tuple[Record, Tree]] = []
@@ -179,7 +180,7 @@ class PredictedRoot(BuildRoot):
             named = self._presence(found.named, link).packages if link else ()
             return Lookup(Presence.PRESENT, named or answer.packages)
         debian = self._predictor.family == "debian"
-        if made := unlisted.made_on_install(found.whole, self._selected, debian=debian):
+        if made := unlisted.made_on_install(found.whole, self._installed_like, debian=debian):
             return made
         if answer.presence is Presence.NOT_INSTALLED or answer.reason:
             return answer

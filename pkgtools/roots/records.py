@@ -159,6 +159,6 @@ def pacman_fields(blocks: dict[str, list[str]]) -> Fields:
 def _joined(first: str | None, second: str | None = None) -> str:
     """Relations on one line, with exactly ", " between them."""
     text = f"{first}, {second}" if first and second else first or second or ""
-    if text.count(",") == text.count(", ") and text.isprintable():
+    if not text or (text.count(",") == text.count(", ") and text.isprintable()):
         return text
     return ", ".join(clause for part in text.split(",") if (clause := " ".join(part.split())))

@@ -1,7 +1,8 @@
 """What the user chose, as far as it says where a build's packages come from."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from pkgtools.core.download import Progress
 from pkgtools.core.packaging import Relation
@@ -15,8 +16,7 @@ class Stack(NamedTuple):
     packages: tuple[Relation, ...] = ()  # version floors, by which a chroot or suite is seen to have it
 
 
-@dataclass
-class Settings:
+class Settings(Struct):
     distro: str
     suite: str | None
     arch: str

@@ -14,7 +14,7 @@ from typing import Any
 from pkgtools.core.directories import cache_directory
 from pkgtools.core.errors import PkgtoolsError
 
-_FORMAT = "roots-1"
+_FORMAT = "roots-2"
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -85,8 +85,12 @@ class Database:
     """A finished cache file. It is opened at once, so that a later refresh cannot take it away."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        escaped = str(path.absolute()).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        self._path = path.absolute()
+        self._connect()
+
+    def _connect(self) -> None:
+        self._process = os.getpid()
+        escaped = str(self._path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         try:
             self._connection = sqlite3.connect(
                 f"file:{escaped}?mode=ro&immutable=1", uri=True, check_same_thread=False
@@ -96,6 +100,8 @@ class Database:
         weakref.finalize(self, self._connection.close)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
+        if self._process != os.getpid():  # SQLite's connections must not cross a fork
+            self._connect()
         try:
             return self._connection.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:

@@ -75,20 +75,19 @@ _NEVER_LISTED = r"/(etc/(?!profile\.d/)|var/|tmp/|build/).*|.*/__pycache__(/.*)?
 _TOOLCHAIN = r"clang|flang|llvm|lld|ld|llc|opt|gcc|g\+\+|cpp|gfortran|python|hip|nvcc|cuda"
 
 
-def made_on_install(path: str, packages: Iterable[str], *, debian: bool) -> Lookup | None:
-    """The answer for a path that one of these packages is known to make."""
+def made_on_install(path: str, installed: Callable[[str], tuple[str, ...]], *, debian: bool) -> Lookup | None:
+    """The answer for a path that a package is known to make. `installed` gives those that match a pattern."""
     directory, _, name = path.rpartition("/")
     if debian and directory == "/usr/bin":
         for pattern, commands in _ALTERNATIVES.items():
-            if f" {name} " in f" {commands} " and (makers := _matching(pattern, packages)):
+            if name in commands and name in commands.split() and (makers := installed(pattern)):
                 return Lookup(Presence.PRESENT, makers)
         return None
-    for paths, pattern in _MADE_ON_INSTALL:
+    for paths, pattern in _MADE_ON_INSTALL if debian or not path.startswith("/opt/") else ():
         # The cheap test spares compiling the patterns, for most paths.
-        if path.startswith(paths.partition("(")[0]) and re.fullmatch(paths, path):
-            makers = _matching(pattern, packages) if debian or not paths.startswith("/opt/") else ()
-            if makers:
-                return Lookup(Presence.UNKNOWN, makers, f"{makers[0]} makes files there when it is installed")
+        matches = path.startswith(paths.partition("(")[0]) and re.fullmatch(paths, path)
+        if matches and (makers := installed(pattern)):
+            return Lookup(Presence.UNKNOWN, makers, f"{makers[0]} makes files there when it is installed")
     return None
 
 
@@ -109,5 +108,5 @@ def may_be_unlisted(
     return None
 
 
-def _matching(pattern: str, packages: Iterable[str]) -> tuple[str, ...]:
+def matching(packages: Iterable[str], pattern: str) -> tuple[str, ...]:
     return tuple(sorted(filter(re.compile(pattern).fullmatch, packages)))

@@ -1,8 +1,9 @@
 """One package's build, as the rules see it."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from pkgtools.core.packaging import BuildContext, Packaging, PathUse, Relation, Role
 from pkgtools.core.root import Presence
@@ -32,8 +33,7 @@ _BUILDER = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Build:
+class Build(Struct, frozen=True, eq=False, dict=True):
     packaging: Packaging
     context: BuildContext
     root: BuildRoot | None

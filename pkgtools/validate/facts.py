@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pkgtools.core.errors import PkgtoolsError
 from pkgtools.core.packaging import BuildContext, Family
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 _TOOLCHAIN_FLAGS = ("rocm", "cuda", "cudnn", "nccl", "xpu", "llvm", "gcc", "gpu_targets", "vendor_packages")
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     matrix: Matrix
     family: Family
     request: Request  # the user's flags, in canonical spelling
@@ -84,7 +83,7 @@ def facts_for(
     if suite or not has_own_packages:
         suite = find_suite(matrix, name, request.distro)
     facts = Facts(matrix, family, request, name, suite)
-    facts = replace(facts, mirror=recipe_mirror(recipe, facts.distro))
+    facts = facts._replace(mirror=recipe_mirror(recipe, facts.distro))
     if suite and matrix.distro[suite.distro].family != family:
         raise _wrong_family(directory, facts)
     if names_a_toolchain(request):
@@ -92,7 +91,7 @@ def facts_for(
     if recorded:
         # The record is no wish of the user's: where it does not fit this suite, the root alone decides.
         with contextlib.suppress(PkgtoolsError):
-            return replace(facts, target=_with_target(facts, recorded, lenient=False).target)
+            return facts._replace(target=_with_target(facts, recorded, lenient=False).target)
     return facts
 
 
@@ -117,7 +116,7 @@ def _with_target(facts: Facts, request: Request, *, lenient: bool) -> Facts:
     from pkgtools.matrix.spelling import normalise
 
     request = normalise(facts.matrix, request)
-    facts = replace(facts, request=request)
+    facts = facts._replace(request=request)
     if facts.suite is None:
         return facts
     try:
@@ -126,9 +125,9 @@ def _with_target(facts: Facts, request: Request, *, lenient: bool) -> Facts:
         if request.llvm and not request.rocm:
             return facts  # an LLVM that is no ROCm's: the question is about LLVM alone
         if lenient and conflict.unpackaged:
-            return replace(facts, warnings=(conflict.message,))
+            return facts._replace(warnings=(conflict.message,))
         raise
-    return replace(facts, target=target)
+    return facts._replace(target=target)
 
 
 def _wrong_family(directory: Path, facts: Facts) -> PkgtoolsError:

@@ -34,13 +34,18 @@ def look_up(build: Build, root: BuildRoot, use: PathUse, text: str) -> Lookup:
     return root.lookup(re.sub(r"/[^/]*[*?\[{%$].*", "", text, count=1) or "/")
 
 
-def _which(build: Build, root: BuildRoot, command: str) -> Lookup:
-    found = root.which(command)
-    if found.presence is Presence.PRESENT:
-        return found
+def added_to_path(build: Build) -> list[str]:
+    """The directories that the packaging, or a login shell, adds to PATH."""
     directories = list(build.search_path)
     for script, added in _PROFILE_PATH.items():
         if build.has(f"/etc/profile.d/{script}"):
             directories += added
-    elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in directories)
+    return directories
+
+
+def _which(build: Build, root: BuildRoot, command: str) -> Lookup:
+    found = root.which(command)
+    if found.presence is Presence.PRESENT:
+        return found
+    elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in added_to_path(build))
     return min((found, *elsewhere), key=lambda lookup: _BEST_FIRST.index(lookup.presence))

@@ -1,5 +1,6 @@
 """Validating any number of folders, with each chroot and archive opened once."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +87,11 @@ class Session:
             return Outcome(directory, self.validate(directory))
         except PkgtoolsError as error:
             return Outcome(directory, error=error)
+
+    def take_over(self, warnings: Iterable[str], roots_used: Iterable[str]) -> None:
+        """What a copy of this session met in another process."""
+        self._warnings.update(dict.fromkeys(warnings))
+        self.roots_used.update(dict.fromkeys(roots_used))
 
     def _choose(self, facts: Facts) -> _Choice:
         options, target = self.options, facts.target

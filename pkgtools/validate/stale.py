@@ -12,9 +12,9 @@ from pkgtools.core.packaging import PathUse
 from pkgtools.core.root import Presence
 from pkgtools.core.values import Span, Value
 from pkgtools.distros.toolchains import VersionMark, base_name, gpu_backend_of, version_marks, with_version
-from pkgtools.roots.build_root import BuildRoot
+from pkgtools.roots.build_root import DEFAULT_PATH, BuildRoot
 from pkgtools.validate.build import Build
-from pkgtools.validate.lookups import is_bitcode_directory, look_up
+from pkgtools.validate.lookups import added_to_path, is_bitcode_directory, look_up
 
 MAJOR_VERSIONS = [str(major) for major in range(32, 6, -1)]
 _FIXED_BITCODE = (
@@ -23,6 +23,7 @@ _FIXED_BITCODE = (
     "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
     "/usr/amdgcn/bitcode",
 )
+_NUMBER = re.compile(r"\d+")
 _PREFIX = re.compile(r"/opt/(rocm|cuda)[\d.-]*|/usr/(?:local|lib)/(cuda)[\d.-]*")
 
 
@@ -42,10 +43,11 @@ def alternatives(build: Build, root: BuildRoot, use: PathUse, llvm: str | None) 
                 yield Alternative(text, lookup.packages, version)
 
     text = use.value.masked
+    first_marks = {mark[:2]: mark for mark in reversed(version_marks(text))}
     renumbered = {
         with_version(text, mark, version): version
-        for mark in version_marks(text)
-        for version in _other_versions(root, text, mark)
+        for mark in reversed(first_marks.values())
+        for version in _other_versions(build, root, text, mark)
     }
     return (
         list(present(candidate for candidate in renumbered.items() if candidate[1] == llvm))
@@ -138,9 +140,12 @@ def _other_places(use: PathUse) -> Iterator[str]:
         yield from (f"{parent}/bin/{base_name(text)}" for parent in ("/usr", "/opt/rocm", "/opt/cuda"))
 
 
-def _other_versions(root: BuildRoot, text: str, mark: VersionMark) -> list[str]:
-    if mark.tool in ("llvm", "gcc"):
-        return [version for version in MAJOR_VERSIONS if version != mark.version]
+def _other_versions(build: Build, root: BuildRoot, text: str, mark: VersionMark) -> list[str]:
     parent, _, stem = text[: mark.start].rpartition("/")
+    if mark.tool in ("llvm", "gcc"):
+        folders = [parent or "/"] if text.startswith("/") else [*DEFAULT_PATH, *added_to_path(build)]
+        listed = {name for folder in folders for name in root.listdir(folder, stem)}
+        numbers = {found[0] for name in listed if (found := _NUMBER.match(name, len(stem)))}
+        return [version for version in MAJOR_VERSIONS if version in numbers and version != mark.version]
     names = root.listdir(parent, stem) if parent else ()
     return [name.removeprefix(stem) for name in names if re.fullmatch(rf"{re.escape(stem)}\d[\d.]*", name)]

@@ -152,7 +152,7 @@ def test_search_paths(audit_json, tmp_path, tags):
 
 
 def test_without_the_extra(sound, tmp_path):
-    script = "import sys; sys.modules['numpy'] = None; from pkgtools.cli.main import main; main()"
+    script = "import sys; sys.modules['numpy'] = None; from pkgtools.__main__ import main; main()"
     shutil.copy(sound, tmp_path / "x.so")
 
     def run(*arguments):

@@ -1,7 +1,11 @@
 """Many folders, the output formats, the suite's default, and bad input."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +36,23 @@ def test_a_broken_folder_does_not_hide_the_others(pkgtools, transition):
     ]
     assert table[2][-1] == "debian/rules:2 missing-path clang-21"
     assert table[3] == ["3 packages: 1 ok, 1 failed, 1 not-run"]
+
+
+def test_a_transition_shared_between_cores_reads_as_on_one(transition):
+    if len(cores := os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores")
+    kinds = ("good", "stale one", "broken", "empty")
+    folders = [shutil.copytree(kinds[n % 4], f"copy{n}") for n in range(40)]
+    command = [sys.executable, "-m", "pkgtools", "validate", *folders, *transition]
+
+    def run_on(allowed):
+        done = subprocess.run(
+            command, capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, allowed)
+        )
+        return done.returncode, done.stdout, done.stderr
+
+    assert run_on(cores) == (alone := run_on({min(cores)}))
+    assert b"40 packages: 10 ok, 10 failed, 20 not-run" in alone[1]
 
 
 def test_json_for_many_folders(pkgtools, transition):

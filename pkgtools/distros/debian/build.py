@@ -1,8 +1,9 @@
 """One build of one source package: the facts that debian/rules can ask about."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from pkgtools.core.packaging import BuildContext
 from pkgtools.core.root import Root
@@ -23,8 +24,7 @@ _BUILDERS_OWN = """
 """
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True, dict=True):
     directory: Path
     context: BuildContext
     root: Root | None

@@ -5,9 +5,10 @@ import hashlib
 import io
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
+
+from msgspec.structs import replace
 
 from pkgtools.core.compression import decompressed
 from pkgtools.core.download import NotFoundError, UnreachableError, download, fetch, without_password
@@ -24,7 +25,8 @@ from pkgtools.roots.refresh import State
 from pkgtools.roots.settings import Settings
 from pkgtools.roots.tree import MAX_INDEX_BYTES, read_file
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 256 << 10
+_MAX_STANZA_BYTES = 4 << 20
 _WORTH_A_PROCESS_BYTES = 2 << 20
 _HALF_SYNCED = "the mirror may be in the middle of an update: try again later, or give another --mirror"
 
@@ -153,9 +155,8 @@ class Update:
         path = self._path(release, index, "db")
         if not store.is_whole(path):
             with self._open(release, index) as stream:
-                write_contents(
-                    path, read_batches(stream, f"{self._where}/{index}"), presorted=release.presorted
-                )
+                batches = read_batches(stream, f"{self._where}/{index}", presorted=release.presorted)
+                write_contents(path, batches, presorted=release.presorted)
             self._path(release, index, "index").unlink()
         return path.name
 
@@ -195,7 +196,7 @@ class Update:
                     if name == entry.name:
                         raise
                     continue  # some servers answer 403 for what they lack
-                if _is_one_of(path, [entry], release.algorithm):
+                if got == (entry.size, entry.digest) or _is_one_of(path, [entry], release.algorithm):
                     return
                 path.unlink()
                 if name == entry.name:
@@ -235,7 +236,7 @@ def _stanzas(stream: IO[bytes], name: str) -> Iterator[dict[str, str]]:
     unfinished = b""
     while data := stream.read(_BATCH_BYTES):
         whole, _, unfinished = (unfinished + data).replace(b"\r\n", b"\n").rpartition(b"\n\n")
-        if len(unfinished) > _BATCH_BYTES:
+        if len(unfinished) > _MAX_STANZA_BYTES:
             raise PkgtoolsError(f"{name} is not a Packages file", hint="try another mirror")
         yield from records.stanzas(whole.decode("utf-8-sig", "replace"))
     yield from records.stanzas(unfinished.decode("utf-8-sig", "replace"))

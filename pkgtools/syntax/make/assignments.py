@@ -1,6 +1,6 @@
 """What each assignment operator makes of a variable."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from pkgtools.core.values import Value
 from pkgtools.syntax.make.expander import Expander

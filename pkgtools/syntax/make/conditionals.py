@@ -1,7 +1,8 @@
 """ifeq and its kin. Where a condition is unknown, both branches are read and their variables merged."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pkgtools.core.values import Unknown, Value
 from pkgtools.syntax.make.expander import Expander
@@ -15,8 +16,7 @@ DIRECTIVE = re.compile(r"\s*(ifeq|ifneq|ifdef|ifndef|else|endif)(?:\s+|$)")
 _QUOTED = re.compile(r"""(["'])(.*?)\1\s*(["'])(.*?)\3""")
 
 
-@dataclass
-class _Open:
+class _Open(Struct):
     active: bool
     decided: bool  # a later `else` is not taken
     chained: bool = False  # it began as `else ifeq`, so one endif closes its parent too

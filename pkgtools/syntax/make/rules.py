@@ -1,7 +1,8 @@
 """Rules and target-specific variables, as they are written."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from pkgtools.core.values import Span, Value
 from pkgtools.syntax.make.patterns import Pattern
@@ -14,8 +15,7 @@ class RecipeLine(NamedTuple):
     doubts: int  # how many unknown conditions it stands under
 
 
-@dataclass(eq=False)
-class Rule:
+class Rule(Struct, eq=False):
     prerequisites: list[Value]
     order_only: list[Value]
     span: Span
@@ -33,8 +33,7 @@ class TargetAssignment(NamedTuple):
     certain: bool
 
 
-@dataclass
-class Rules:
+class Rules(Struct):
     explicit: dict[str, list[Rule]] = field(default_factory=dict)
     patterns: list[tuple[Pattern, Rule]] = field(default_factory=list)
     unnamed: list[tuple[Value, Rule]] = field(default_factory=list)  # whose targets are not known

@@ -1,7 +1,8 @@
 """Target-specific and pattern-specific variables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pkgtools.core.values import Value
 from pkgtools.syntax.make.assignments import appended, assigned

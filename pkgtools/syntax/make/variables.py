@@ -1,8 +1,10 @@
 """Make's variables, and what is left of them after a branch that may or may not be taken."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pkgtools.core.values import HOLE, Span, Unknown, Value
 from pkgtools.syntax.make.text import EMPTY, could_be
@@ -17,8 +19,7 @@ ENVIRONMENT = frozenset({"environment"})
 AUTOMATIC = frozenset({"automatic"})
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Definition:
+class Definition(Struct, frozen=True, eq=False):
     """One assignment. `flavors` and `origins` hold more than one answer where it is not known which."""
 
     body: Value
