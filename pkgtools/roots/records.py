@@ -21,6 +21,7 @@ ESSENTIAL = "essential"
 
 _RELATION = re.compile(r"\s*([^\s(:]+)(?::(?:any|native))?(\S*?)\s*(?:\(\s*([<=>]+)\s*([^\s)]*)\s*\))?\s*")
 _STRICT = {"<<": "<", ">>": ">"}
+_SPACE_AT_LINE_END = re.compile(r"\n(?<= \n)")  # it stops only at line ends, which are fewer than spaces
 _CONTROL_FIELD = re.compile(
     r"\n(Package|Version|Architecture|Source|Pre-Depends|Depends|Provides|Conflicts|Breaks|Essential"
     r"|Priority|Status|Filename|Size|SHA256):[ \t]*(.*(?:\n[ \t].*)*)"
@@ -114,11 +115,11 @@ def format_clause(alternatives: Iterable[Relation]) -> str:
 
 def stanzas(text: str) -> Iterator[dict[str, str]]:
     """The fields that matter here, from each paragraph of a Packages, status or control file."""
-    if "\r" in text or "\n \n" in text:
+    if "\r" in text or "\t" in text or _SPACE_AT_LINE_END.search(text):
         text = "\n".join(map(str.rstrip, text.split("\n")))
-    for paragraph in text.split("\n\n"):
-        if paragraph.strip():
-            yield {key: value.rstrip() for key, value in _CONTROL_FIELD.findall("\n" + paragraph)}
+    for paragraph in text.rstrip().split("\n\n"):
+        if paragraph and not paragraph.isspace():
+            yield dict(_CONTROL_FIELD.findall("\n" + paragraph))
 
 
 def debian_fields(stanza: dict[str, str], *, with_file: bool = False) -> Fields:

@@ -235,7 +235,8 @@ def _is_one_of(path: Path, forms: list[Entry], algorithm: str) -> bool:
 def _stanzas(stream: IO[bytes], name: str) -> Iterator[dict[str, str]]:
     unfinished = b""
     while data := stream.read(_BATCH_BYTES):
-        whole, _, unfinished = (unfinished + data).replace(b"\r\n", b"\n").rpartition(b"\n\n")
+        data = unfinished + data
+        whole, _, unfinished = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).rpartition(b"\n\n")
         if len(unfinished) > _MAX_STANZA_BYTES:
             raise PkgtoolsError(f"{name} is not a Packages file", hint="try another mirror")
         yield from records.stanzas(whole.decode("utf-8-sig", "replace"))
