@@ -130,7 +130,8 @@ def main() -> int:
         one, many, cold, build_dep, search = (cost[column] for cost in costs.values())
         print(
             f"{clock}: {(build_dep + search) / one:.1f} times as fast as apt (target 10); "
-            f"indexing costs {(cold - one) / search:.1f} searches (6); all cost {many / one:.1f} times one (5)"
+            f"indexing costs {(cold - one) / search:.1f} searches (6); "
+            f"all cost {many / one:.1f} times one (5)"
         )
     one, many, cold, build_dep, search = (cost.wall for cost in costs.values())
     fast = build_dep + search >= 10 * one and cold - one <= 6 * search and many <= 5 * one
