@@ -22,8 +22,14 @@ class Symptoms(NamedTuple):
 def symptoms_of(evidence: Evidence) -> Symptoms:
     if found := [message for finding in evidence.mended if (message := _of_finding(finding, evidence))]:
         return Symptoms(list(dict.fromkeys(found)), are_certain=True)
-    stale = [edit for edit in evidence.differences if edit.file == "debian/rules" and version_marks(edit.old)]
-    likely = [message for edit in stale if (message := _of_missing(edit.old, edit.place, evidence))]
+    stale = [(edit.old, edit.place) for edit in evidence.differences if edit.file == "debian/rules"]
+    # Where a variable holds the version, only a finding has the whole path.
+    stale += [(f.subject, f.excerpt) for f in evidence.mended if f.rule == catalogue.LLVM_MISMATCH.id]
+    likely = [
+        message
+        for path, definition in stale
+        if version_marks(path) and (message := _of_missing(path, definition, evidence))
+    ]
     return Symptoms(list(dict.fromkeys(likely)), are_certain=False)
 
 

@@ -8,7 +8,7 @@ from pkgtools.distros.toolchains import base_name, is_toolchain, is_versioned
 from pkgtools.validate.build import Build
 
 _BASE_PATH = re.compile(
-    r"(?:/usr)?/s?bin(?:/[^/]+)?/?|/usr/share/(?:dpkg|misc)/.*|/etc/profile|/usr(?:/lib|/include)?/?"
+    r"(?:/usr)?/s?bin(?:/[^/]+)?/?|/usr/share/(?:dpkg|misc)/.*|/etc/profile|/usr(?:/lib|/include)?/?|/"
 )
 _COMMON_TOOL = re.compile(
     r"(?:ba|da)?sh|[gm]?awk|[ef]?grep|sed|find|xargs|(?:bsd)?tar|gzip|xz|patch|diff|cmp|perl|which|getconf|git"

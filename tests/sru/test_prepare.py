@@ -137,6 +137,15 @@ def test_with_no_root_it_goes_on_and_says_so(prepare, by_hand, tmp_path):
     assert "cannot find ROCm device library" in bug_text(tmp_path)
 
 
+def test_the_expected_error_is_given_where_a_variable_holds_the_version(prepare, by_hand, tmp_path):
+    rules = by_hand / "debian/rules"
+    first, rest = rules.read_text().replace("21", "$(V)").split("\n", 1)
+    rules.write_text(f"{first}\nV = 21\n{rest}")
+    prepare(by_hand)
+    assert "V = 22" in rules.read_text()
+    assert "cannot find ROCm device library" in bug_text(tmp_path)
+
+
 @needs("git")
 def test_packaging_only_is_not_claimed_for_a_tree_with_other_changes(prepare, by_hand, tmp_path):
     edit(repository(by_hand), "0", "1", "main.c")
