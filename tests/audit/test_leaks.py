@@ -138,3 +138,10 @@ def test_released_libraries_that_dispatch():
     result = audit([path for path in paths if path.exists()] or [Path(sys.executable)], "x86-64-v3")
     assert result.coverage.above_baseline > 100
     assert result.report.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("case", "toolchain"), [("sound-static-instances", "g++ -O0"), ("sound-refusal", "g++ -O3 -fno-plt")]
+)
+def test_dispatch_is_seen_through_a_constructor_and_the_got(built, case, toolchain):
+    assert [(x.faulty, x.verdict) for x in corpus.outcomes(built, case, toolchain)] == [(False, "clean")] * 2

@@ -154,7 +154,7 @@ class Checks:
                 code = list(image.decode(target, image.size(target)))
                 leaves = any(instruction.flow_control in _LEAVING for instruction in code)
                 self._no_return[target] = not leaves and any(
-                    call_target(image, x) for x in code if x.is_call_near
+                    call_target(image, x) for x in code if x.is_call_near or x.is_call_near_indirect
                 )
             else:
                 self._no_return[target] = False

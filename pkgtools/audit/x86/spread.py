@@ -12,6 +12,7 @@ from pkgtools.audit.x86.references import MAX_TABLE, Use
 _DISPATCHER, _UNNAMED_TABLE = 1024, 256  # bytes
 # Code that more functions than this lead to is no kernel behind one flag in an object.
 _FEW_LINKS = 100
+_FEW_CALLERS = 4
 
 
 @dataclass
@@ -120,6 +121,8 @@ class Spread:
         flow = checks.flow(use.user)
         if flow is None or self._shares_data_with_checks(flow):
             return False
+        if image.is_vtable(target) and self._constructs_for_checks(use.user):
+            return False
         if any(event.is_call and checks.is_aware(event.target) for event in flow.all_events()):
             return False
         guards = CPU | STATE if self.cautious else CPU
@@ -132,6 +135,14 @@ class Spread:
         return any(
             self.program.checks.can_see(at) for at in flow.shared if not image.is_code(at) and at < image.end
         )
+
+    def _constructs_for_checks(self, constructor: int) -> bool:
+        """A constructor that was not inlined: its few callers know which object it is for."""
+        callers = {use.user for use in self.program.references.uses(constructor)}
+        if not 0 < len(callers) <= _FEW_CALLERS or not all(map(self.program.image.is_code, callers)):
+            return False
+        flows = map(self.program.checks.flow, callers)
+        return all(flow and self._shares_data_with_checks(flow) for flow in flows)
 
     def _blame(self, function: int) -> int | None:
         """The callee, or the function itself, that cannot be avoided."""
