@@ -25,3 +25,11 @@ rm -f "$WORK/trixie-clean.ready"
 make_chroot trixie-clean trixie --variant=apt
 chroot_apt "$WORK/trixie-clean" "$tree" install ../python3-torch_*.deb ../libtorch2.6_*.deb
 in_chroot "$WORK/trixie-clean" "$tree" debian/tests/smoke
+
+step "Build a C++ program with libtorch-dev"
+program=$(fresh_directory pytorch-cpu/program)
+printf '%s\n' 'cmake_minimum_required(VERSION 3.20)' 'project(program CXX)' 'find_package(Torch REQUIRED)' \
+  'add_executable(program main.cpp)' 'target_link_libraries(program torch)' >"$program/CMakeLists.txt"
+printf '%s\n' '#include <ATen/ATen.h>' 'int main() { return at::eye(3).sum().item<int>() != 3; }' >"$program/main.cpp"
+chroot_apt "$WORK/trixie-clean" "$tree" install ../libtorch-dev_*.deb g++ cmake make
+in_chroot "$WORK/trixie-clean" "$program" sh -c 'cmake -B build && cmake --build build && build/program'
