@@ -1,6 +1,6 @@
 #!/bin/bash
 # Debian's PyTorch source with our packaging builds to .debs, which work in a clean chroot.
-# It takes an hour or more on two cores. If it is stopped, the next run goes on from there.
+# It takes about 90 minutes on two cores. If it is stopped, the next run goes on from there.
 # shellcheck source=e2e/lib.sh
 . "$(dirname "$0")/lib.sh"
 trixie_chroot
