@@ -13,7 +13,7 @@ DEFAULT_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/
 PERL_PATH = ("/usr/bin/site_perl", "/usr/bin/vendor_perl", "/usr/bin/core_perl")
 
 _MOUNTED = ("/dev/", "/proc/", "/sys/", "/run/")
-_BEST_FIRST = (Presence.PRESENT, Presence.UNKNOWN, Presence.NOT_INSTALLED, Presence.ABSENT)
+BEST_FIRST = (Presence.PRESENT, Presence.UNKNOWN, Presence.NOT_INSTALLED, Presence.ABSENT)
 
 
 class BuildRoot(ABC):
@@ -88,7 +88,7 @@ class BuildRoot(ABC):
                 answers.append(self.lookup(path))
                 if answers[-1].presence is Presence.PRESENT:
                     break
-        return min(answers, key=lambda answer: (_BEST_FIRST.index(answer.presence), not answer.reason))
+        return min(answers, key=lambda answer: (BEST_FIRST.index(answer.presence), not answer.reason))
 
     def _lookup(self, path: str) -> Lookup:
         found = walk(self._stat, path)

@@ -1,6 +1,6 @@
 """The packages of one repository, by name: one row answers what has a name and what provides it.
 
-A row is a hash bucket of some thirty names, since a row for each name takes three times as long to write.
+A row is a hash bucket, of some twenty names in sid, since a row for each name is slow to write.
 """
 
 from collections import defaultdict

@@ -5,7 +5,7 @@ import re
 from pkgtools.core.packaging import PathUse
 from pkgtools.core.root import Lookup, Presence
 from pkgtools.distros.toolchains import base_name
-from pkgtools.roots.build_root import BuildRoot
+from pkgtools.roots.build_root import BEST_FIRST, BuildRoot
 from pkgtools.validate.build import Build
 
 _BITCODE_SETTING = re.compile(r"(?:HIP_|ROCM_)?DEVICE_LIB_PATH|--(?:rocm|hip)-device-lib-path")
@@ -16,7 +16,6 @@ _PROFILE_PATH = {
     "jre.sh": ("/usr/lib/jvm/default/bin",),
     "emscripten.sh": ("/usr/lib/emscripten",),
 }
-_BEST_FIRST = (Presence.PRESENT, Presence.UNKNOWN, Presence.NOT_INSTALLED, Presence.ABSENT)
 
 
 def is_bitcode_directory(use: PathUse) -> bool:
@@ -48,4 +47,4 @@ def _which(build: Build, root: BuildRoot, command: str) -> Lookup:
     if found.presence is Presence.PRESENT:
         return found
     elsewhere = (root.lookup(f"{folder}/{base_name(command)}") for folder in added_to_path(build))
-    return min((found, *elsewhere), key=lambda lookup: _BEST_FIRST.index(lookup.presence))
+    return min((found, *elsewhere), key=lambda lookup: BEST_FIRST.index(lookup.presence))
